@@ -1,0 +1,1 @@
+"""Tests of the harness itself. They need no binary."""
