@@ -1,0 +1,1 @@
+//! Plays attack scenarios against the real Writgate kernel.

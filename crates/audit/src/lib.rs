@@ -1,0 +1,1 @@
+//! A hash chain with signed checkpoints, and Writgate's ledgers.

@@ -1,0 +1,3 @@
+//! A reference monitor for AI agents.
+
+fn main() {}

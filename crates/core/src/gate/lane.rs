@@ -1,0 +1,241 @@
+//! How events reach the ledger.
+//!
+//! A commit names the version of the state that it read, and on a conflict the events are stepped
+//! again. That alone keeps any number of processes correct. Inside one process, the events of a
+//! run also queue in a lane, and whoever gets there first steps all of them and commits once, so
+//! concurrent calls share an fsync and never conflict with each other.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+use std::pin::pin;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use futures_channel::oneshot;
+use futures_util::future::{Either, select};
+
+use super::Gate;
+use crate::{
+    Attempt, CallId, Commit, Error, Event, Input, LedgerError, Memo, PrincipalId, Record, RunId,
+    RunState, Stored, Unsealed, json, step,
+};
+
+/// A lane that has not been used while this many others were is dropped.
+const WARM_LANES: usize = 2048;
+/// Every conflict is another writer's success, so only a broken ledger gets near this.
+const MAX_CONFLICTS: usize = 10_000;
+/// A snapshot is due after this many bytes of records, and after eight times its own size. That
+/// bounds both what a cold process reads and what snapshots add to the ledger.
+const SNAPSHOT_AFTER: usize = 24 * 1024;
+
+/// An event on its way to the ledger.
+pub(super) struct Draft {
+    pub(super) event: Event,
+    /// The call with its true values, where the event holds a scrubbed one.
+    pub(super) live: Option<Attempt>,
+    pub(super) memos: Vec<Memo>,
+}
+
+impl From<Event> for Draft {
+    fn from(event: Event) -> Self {
+        Self { event, live: None, memos: Vec::new() }
+    }
+}
+
+/// A committed record, and where it stands.
+pub(super) struct Committed {
+    pub(super) id: CallId,
+    pub(super) record: Record,
+}
+
+type Outbox = oneshot::Sender<Result<Committed, Error>>;
+
+#[derive(Default)]
+struct Lane {
+    queue: Mutex<Vec<(Draft, Outbox)>>,
+    /// `None` until loaded, and whenever the ledger may not match it.
+    head: async_lock::Mutex<Option<Head>>,
+    principal: OnceLock<PrincipalId>,
+}
+
+/// A run's state as of the last record that this process knows of.
+pub(super) struct Head {
+    pub(super) state: RunState,
+    /// The ledger knows that this process has run calls here.
+    pub(super) in_custody: bool,
+    snapshot_bytes: usize,
+    bytes_since: usize,
+}
+
+impl Head {
+    fn absorb(&mut self, stored: &Stored) -> Result<(), Error> {
+        self.weigh(&stored.kind, &stored.body);
+        self.state.absorb(stored)
+    }
+
+    fn weigh(&mut self, kind: &str, body: &str) {
+        if kind == Stored::SNAPSHOT {
+            (self.snapshot_bytes, self.bytes_since) = (body.len(), 0);
+        } else {
+            self.bytes_since += body.len();
+        }
+    }
+}
+
+/// Two generations of lanes. Dropping one that is in use is harmless, as commits name versions.
+#[derive(Default)]
+pub(super) struct Lanes(Mutex<[BTreeMap<RunId, Arc<Lane>>; 2]>);
+
+impl Lanes {
+    fn get(&self, run: RunId) -> Arc<Lane> {
+        let [new, old] = &mut *lock(&self.0);
+        if new.len() >= WARM_LANES && !new.contains_key(&run) {
+            *old = take(new);
+        }
+        new.entry(run).or_insert_with(|| old.remove(&run).unwrap_or_default()).clone()
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Gate {
+    /// Steps `draft` in `run`, and returns once its record is committed.
+    pub(super) async fn submit(&self, run: RunId, draft: Draft) -> Result<Committed, Error> {
+        let lane = self.lanes.get(run);
+        let (outbox, mut inbox) = oneshot::channel();
+        lock(&lane.queue).push((draft, outbox));
+        let served = match select(&mut inbox, pin!(lane.head.lock())).await {
+            Either::Left((served, _)) => Some(served),
+            Either::Right((mut head, _)) => {
+                let batch = take(&mut *lock(&lane.queue));
+                self.serve(run, &mut head, batch).await;
+                None
+            }
+        };
+        let served = match served {
+            Some(served) => served,
+            None => inbox.await,
+        };
+        served.map_err(|_| LedgerError::unavailable("the commit was interrupted"))?
+    }
+
+    /// Looks at the present state of `run`, as the ledger has it.
+    pub async fn inspect<T>(
+        &self,
+        run: RunId,
+        look: impl FnOnce(&RunState) -> T + Send,
+    ) -> Result<T, Error> {
+        const CATCH_UP: usize = 64;
+        let lane = self.lanes.get(run);
+        let mut cached = lane.head.lock().await;
+        let mut current = None;
+        if let Some(mut head) = cached.take() {
+            let missed = self.parts.ledger.records(run, head.state.version(), CATCH_UP).await?;
+            if missed.len() < CATCH_UP {
+                missed.iter().try_for_each(|stored| head.absorb(stored))?;
+                current = Some(head);
+            }
+        }
+        let state = &cached.insert(self.or_load(run, current).await?).state;
+        if state.version() == 0 { Err(Error::UnknownRun(run)) } else { Ok(look(state)) }
+    }
+
+    pub(super) async fn principal(&self, run: RunId) -> Result<PrincipalId, Error> {
+        let lane = self.lanes.get(run);
+        if let Some(known) = lane.principal.get() {
+            return Ok(known.clone());
+        }
+        let principal = self.inspect(run, |state| state.principal().id().clone()).await?;
+        Ok(lane.principal.get_or_init(|| principal).clone())
+    }
+
+    async fn or_load(&self, run: RunId, cached: Option<Head>) -> Result<Head, Error> {
+        // Another process may have opened the run since this one found it missing.
+        if let Some(head) = cached.filter(|head| head.state.version() > 0) {
+            return Ok(head);
+        }
+        let state = RunState::unopened(run);
+        let mut head = Head { state, in_custody: false, snapshot_bytes: 0, bytes_since: 0 };
+        self.parts.ledger.tail(run).await?.iter().try_for_each(|stored| head.absorb(stored))?;
+        Ok(head)
+    }
+
+    async fn serve(&self, run: RunId, cached: &mut Option<Head>, batch: Vec<(Draft, Outbox)>) {
+        let (drafts, outboxes): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+        let results = self.commit(run, cached, &drafts).await;
+        let results = results.unwrap_or_else(|e| drafts.iter().map(|_| Err(e.clone())).collect());
+        for (outbox, result) in outboxes.into_iter().zip(results) {
+            // A caller that has gone leaves its record behind, which is all that is owed.
+            drop(outbox.send(result));
+        }
+    }
+
+    async fn commit(
+        &self,
+        run: RunId,
+        cached: &mut Option<Head>,
+        drafts: &[Draft],
+    ) -> Result<Vec<Result<Committed, Error>>, Error> {
+        for _ in 0..MAX_CONFLICTS {
+            // The head is out of the cache while it runs ahead of the ledger.
+            let mut head = self.or_load(run, cached.take()).await?;
+            let mut commit = Commit::new(run, head.state.version());
+            let results = drafts.iter().map(|d| self.append(&mut head, &mut commit, d)).collect();
+            let stored = if commit.records.is_empty() {
+                Ok(Vec::new())
+            } else {
+                self.parts.ledger.commit(commit).await
+            };
+            match stored {
+                Ok(_) => {
+                    *cached = Some(head);
+                    return Ok(results);
+                }
+                Err(LedgerError::Conflict) => {}
+                Err(other) => return Err(other.into()),
+            }
+        }
+        Err(LedgerError::Conflict.into())
+    }
+
+    /// Steps one draft, moves `head` on, and adds the record to `commit`.
+    fn append(
+        &self,
+        head: &mut Head,
+        commit: &mut Commit,
+        draft: &Draft,
+    ) -> Result<Committed, Error> {
+        let (run, at) = (commit.run, self.parts.clock.now());
+        match (head.state.version(), matches!(draft.event, Event::Open { .. })) {
+            (0, false) => return Err(Error::UnknownRun(run)),
+            (1.., true) => return Err(Error::RunExists(run)),
+            _ => {}
+        }
+        if head.bytes_since >= SNAPSHOT_AFTER.max(8 * head.snapshot_bytes) {
+            let body = json::text(&head.state);
+            head.weigh(Stored::SNAPSHOT, &body);
+            head.state.apply(at, &[]);
+            commit.records.push(Unsealed::new(at, Stored::SNAPSHOT, body));
+        }
+
+        let input = Input::new(at, self.fit_for_record(&head.state, at, draft));
+        let stepped = step(&*self.parts.policy, &head.state, &input);
+        let policy = Some(self.policy_digest())
+            .filter(|ours| input.event.attempt().is_some() && head.state.policy() != Some(*ours));
+        let record = Record {
+            policy,
+            event: input.event,
+            decision: stepped.decision,
+            changes: stepped.changes,
+        };
+
+        let id = CallId::new(run, head.state.version());
+        self.add_effects(head, commit, at, draft, &record);
+        head.state.advance(at, &record);
+        let (kind, body) = (record.event.kind(), json::text(&record));
+        head.weigh(kind, &body);
+        commit.records.push(Unsealed::new(at, kind, body));
+        Ok(Committed { id, record })
+    }
+}

@@ -1,0 +1,113 @@
+//! The only maker of permits and frames.
+
+mod admit;
+mod effects;
+mod lane;
+mod operate;
+mod proof;
+mod release;
+mod scrub;
+
+use std::sync::Arc;
+
+pub use proof::{Authorized, Frame, Permit, RawResult};
+pub use release::Released;
+pub(crate) use scrub::Scrubber;
+
+use crate::{
+    Clock, Digest, Firewall, Ledger, LedgerKey, PathPattern, Places, PolicyEngine, Recall, RunId,
+    SEMANTICS, TokenProvider, Tracker, json,
+};
+
+/// Decides with [`step`](crate::step), commits, and only then hands out the authority to act.
+///
+/// ```text
+/// request -> Driver::prepare -> Gate::admit -> Authorized::execute -> Gate::release -> Frame
+/// ```
+///
+/// Any number of gates may share a ledger. Poll its futures to the end: one that is dropped may
+/// fail the calls that were sharing its commit, though it can never let one through.
+pub struct Gate {
+    parts: Parts,
+    /// The policy as the ledger stores it, and its digest.
+    policy: (String, Digest),
+    lanes: lane::Lanes,
+}
+
+/// What a gate is made of.
+#[derive(Clone)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each field's type says what it is")]
+pub struct Parts {
+    pub policy: Arc<dyn PolicyEngine>,
+    pub ledger: Arc<dyn Ledger>,
+    pub firewall: Arc<dyn Firewall>,
+    pub tracker: Arc<dyn Tracker>,
+    pub tokens: Arc<dyn TokenProvider>,
+    pub clock: Arc<dyn Clock>,
+    pub key: LedgerKey,
+    pub places: Places,
+    /// The kernel's own files, which are denied under every policy.
+    pub protected: Vec<PathPattern>,
+}
+
+impl Parts {
+    /// Parts that protect no file yet.
+    #[expect(clippy::too_many_arguments, reason = "none of these has a safe default in this crate")]
+    pub fn new(
+        policy: Arc<dyn PolicyEngine>,
+        ledger: Arc<dyn Ledger>,
+        firewall: Arc<dyn Firewall>,
+        tracker: Arc<dyn Tracker>,
+        tokens: Arc<dyn TokenProvider>,
+        clock: Arc<dyn Clock>,
+        key: LedgerKey,
+        places: Places,
+    ) -> Self {
+        Self {
+            policy,
+            ledger,
+            firewall,
+            tracker,
+            tokens,
+            clock,
+            key,
+            places,
+            protected: Vec::new(),
+        }
+    }
+}
+
+impl Gate {
+    /// Assembles a gate.
+    pub fn new(parts: Parts) -> Self {
+        let stored = json::text(&serde_json::json!({
+            "semantics": SEMANTICS,
+            "name": parts.policy.name(),
+            "resolved": parts.policy.resolved(),
+            "tracker": parts.tracker.resolved(),
+        }));
+        let digest = Digest::of("policy", &[stored.as_bytes()]);
+        Self { parts, policy: (stored, digest), lanes: lane::Lanes::default() }
+    }
+
+    /// What it is made of.
+    pub fn parts(&self) -> &Parts {
+        &self.parts
+    }
+
+    /// The digest by which records name this gate's policy.
+    pub fn policy_digest(&self) -> Digest {
+        self.policy.1
+    }
+
+    /// The tracker's view of `run`.
+    pub fn recall(&self, run: RunId) -> Recall<'_> {
+        let Parts { ledger, firewall, clock, key, .. } = &self.parts;
+        Recall { run, now: clock.now(), key, ledger: &**ledger, firewall: &**firewall }
+    }
+
+    fn scrubber(&self) -> Scrubber<'_> {
+        Scrubber::new(&*self.parts.firewall)
+    }
+}

@@ -1,0 +1,173 @@
+//! What hosts and operators do to runs.
+
+use super::Gate;
+use super::effects::{CUSTODY, HELD};
+use super::lane::Draft;
+use crate::{
+    Allowed, Answer, ApprovalId, Briefing, CallId, Commit, Completion, Entry, Error, Event,
+    HeldCall, Invalid, LedgerError, Outcome, Principal, Reply, RunId, Status, Write,
+};
+
+/// The most that a host may say at once: bytes of prompt, items of scope, and tools.
+const MAX_PROMPT: usize = 1 << 20;
+const MAX_SCOPE: usize = 256;
+const MAX_TOOLS: usize = 2048;
+
+impl Briefing {
+    /// Checks the stated limits.
+    pub fn validate(&self) -> Result<(), Invalid> {
+        let sizes = [
+            (self.prompt.as_ref().map_or(0, String::len), MAX_PROMPT, "bytes of prompt"),
+            (self.scope.as_ref().map_or(0, Vec::len), MAX_SCOPE, "items of scope"),
+            (self.tools.len(), MAX_TOOLS, "tools"),
+        ];
+        match sizes.iter().find(|(size, limit, _)| size > limit) {
+            Some((size, limit, what)) => {
+                Err(Invalid::new(format!("{size} {what} is more than the limit of {limit}")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl Gate {
+    /// Opens `run` for `principal`.
+    pub async fn open(&self, run: RunId, principal: Principal) -> Result<(), Error> {
+        self.submit(run, Event::Open { principal }.into()).await.map(drop)
+    }
+
+    /// Passes on what the trusted host says: the user's words, a scope, its tools.
+    pub async fn brief(&self, run: RunId, said: &Briefing) -> Result<Reply<Allowed>, Error> {
+        said.validate()?;
+        let recall = self.recall(run);
+        let memos = self.parts.tracker.brief(&recall, said).await?;
+        let event = Event::Turn {
+            prompt: said.prompt.as_ref().map(|prompt| recall.digest("prompt", prompt)),
+            scope: said.scope.clone(),
+            tools: said.tools.len(),
+        };
+        Ok(self.submit(run, Draft { event, live: None, memos }).await?.reply())
+    }
+
+    /// Records a person's answer to a held call.
+    pub async fn answer(
+        &self,
+        id: ApprovalId,
+        answer: Answer,
+        by: &str,
+    ) -> Result<Reply<Allowed>, Error> {
+        let event = Event::Answer { asked: id.seq(), answer, by: self.scrubber().text(by) };
+        Ok(self.submit(id.run(), event.into()).await?.reply())
+    }
+
+    /// Quarantines, halts or ends `run`.
+    pub async fn stop(
+        &self,
+        run: RunId,
+        status: Status,
+        by: &str,
+        reason: &str,
+    ) -> Result<Reply<Allowed>, Error> {
+        if run == RunId::KERNEL {
+            return Err(Invalid::new("`kernel` is no run, and cannot be stopped").into());
+        }
+        let scrubber = self.scrubber();
+        let event = Event::Stop { status, by: scrubber.text(by), reason: scrubber.text(reason) };
+        Ok(self.submit(run, event.into()).await?.reply())
+    }
+
+    /// Records a request that could not be understood, in `run` or else in the kernel's own chain.
+    /// Returns the record, and `reason` with any secret masked.
+    pub async fn malformed(
+        &self,
+        run: Option<RunId>,
+        reason: &str,
+    ) -> Result<(CallId, String), Error> {
+        let reason = self.scrubber().reason(reason);
+        let submit = |run| self.submit(run, Event::Malformed { reason: reason.clone() }.into());
+        let committed = match submit(run.unwrap_or(RunId::KERNEL)).await {
+            Err(Error::UnknownRun(_)) => {
+                match self.open(RunId::KERNEL, Principal::kernel()).await {
+                    Ok(()) | Err(Error::RunExists(_)) => submit(RunId::KERNEL).await,
+                    Err(other) => Err(other),
+                }
+            }
+            other => other,
+        };
+        Ok((committed?.id, reason))
+    }
+
+    /// The calls that wait for a person, oldest first.
+    pub async fn held(&self) -> Result<Vec<HeldCall>, Error> {
+        let open = |entry: Entry| {
+            let plain = self.parts.key.open(&entry.key, &entry.value);
+            plain.and_then(|plain| serde_json::from_slice::<HeldCall>(&plain).ok()).ok_or_else(|| {
+                LedgerError::unavailable(
+                    "a held call cannot be read with these keys; use those of the kernel that held it",
+                )
+            })
+        };
+        let mut held: Vec<_> =
+            self.entries(HELD).await?.into_iter().map(open).collect::<Result<_, _>>()?;
+        held.sort_by_key(|call| (call.asked, call.id));
+        Ok(held)
+    }
+
+    /// Closes as [`Outcome::Unknown`] each call whose process died before it finished, and
+    /// returns them. Calls that a living process is running are left alone.
+    pub async fn recover(&self) -> Result<Vec<CallId>, Error> {
+        let ledger = &self.parts.ledger;
+        let mut closed = Vec::new();
+        let mut cleanup = Commit::new(RunId::KERNEL, 0);
+        let entries = self.entries(CUSTODY).await?;
+        let custody: Vec<(&str, &str)> = entries
+            .iter()
+            .filter_map(|entry| entry.key.strip_prefix(CUSTODY)?.split_once('/'))
+            .collect();
+        for runs in custody.chunk_by(|a, b| a.0 == b.0) {
+            let Some(&(instance, _)) = runs.first() else { continue };
+            if ledger.is_live(instance).await? {
+                continue;
+            }
+            for run in runs.iter().filter_map(|(_, run)| run.parse().ok()) {
+                closed.extend(self.close_orphans(run, instance).await?);
+            }
+            cleanup.writes.push(Write::Clear(format!("{CUSTODY}{instance}/")));
+        }
+        if !cleanup.writes.is_empty() {
+            ledger.commit(cleanup).await?;
+        }
+        Ok(closed)
+    }
+
+    async fn close_orphans(&self, run: RunId, instance: &str) -> Result<Vec<CallId>, Error> {
+        let orphans = self.inspect(run, |state| {
+            let theirs = state.running.iter().filter(|(_, owner)| *owner == instance);
+            theirs.map(|(seq, _)| CallId::new(run, *seq)).collect::<Vec<_>>()
+        });
+        let orphans = match orphans.await {
+            // A damaged run is the verifier's to report. It must not keep other runs from starting.
+            Err(Error::UnknownRun(_) | Error::Unreadable { .. }) => Vec::new(),
+            other => other?,
+        };
+        for call in &orphans {
+            let event = Event::Complete(Completion::new(call.seq(), Outcome::Unknown));
+            self.submit(run, event.into()).await?;
+        }
+        Ok(orphans)
+    }
+
+    async fn entries(&self, prefix: &str) -> Result<Vec<Entry>, LedgerError> {
+        const PAGE: usize = 512;
+        let mut all: Vec<Entry> = Vec::new();
+        loop {
+            let after = all.last().map(|entry| entry.key.as_str());
+            let page = self.parts.ledger.list(prefix, after, PAGE, self.parts.clock.now()).await?;
+            let last = page.len() < PAGE;
+            all.extend(page);
+            if last {
+                return Ok(all);
+            }
+        }
+    }
+}

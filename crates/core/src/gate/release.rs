@@ -1,0 +1,153 @@
+//! From a raw result to a frame: label, filter, commit.
+
+use serde_json::Value;
+
+use super::lane::Draft;
+use super::proof::Admitted;
+use super::{Frame, Gate, RawResult};
+use crate::driver::Body;
+use crate::{
+    Allowed, Attempt, CallId, Code, Completion, Denial, Denied, Error, Event, Fault, FaultKind,
+    Invalid, Labels, Outcome, Payload, Record, Reply, Request, Verdict, json,
+};
+
+/// How many redirects one request may lead to.
+const MAX_REDIRECTS: usize = 10;
+
+/// What comes of releasing a result.
+#[must_use]
+pub enum Released {
+    /// The answer for the caller.
+    Reply(Reply),
+    /// A redirect, to be prepared and admitted like any request.
+    Follow(Request),
+}
+
+/// A finished call, before the firewall.
+struct Finished {
+    result: Result<Value, Fault>,
+    succeeded: bool,
+    labels: Labels,
+    reported: bool,
+}
+
+impl Gate {
+    /// Opens a driver's result, and commits the end of its call.
+    pub async fn release(&self, raw: RawResult) -> Result<Released, Error> {
+        let Admitted { allowed, recorded, mut request } = raw.admitted;
+        let call = allowed.call;
+        let unrecorded = |source| Error::Unrecorded { call, source: Box::new(source) };
+        let (result, succeeded, labels) = match raw.result {
+            Ok(Payload { body: Body::Value { value, succeeded }, labels }) => {
+                (Ok(value), succeeded, labels)
+            }
+            Ok(Payload { body: Body::Redirect(next), .. })
+                if request.hops.len() < MAX_REDIRECTS =>
+            {
+                let event = Event::Complete(Completion::new(call.seq(), Outcome::Redirected));
+                self.submit(call.run(), event.into()).await.map_err(unrecorded)?;
+                request.call = next;
+                request.hops.push(call.seq());
+                return Ok(Released::Follow(request));
+            }
+            Ok(Payload { body: Body::Redirect(_), labels }) => {
+                let message = format!("gave up after {MAX_REDIRECTS} redirects");
+                (Err(Fault::new(FaultKind::Failed, message)), false, labels)
+            }
+            Err(fault) => (Err(fault), false, Labels::default()),
+        };
+        let finished = Finished { result, succeeded, labels, reported: false };
+        self.frame(allowed, &recorded, finished).await.map(Released::Reply).map_err(unrecorded)
+    }
+
+    /// Takes the result, or the error, of a call that the caller ran after an allowed check.
+    pub async fn report(
+        &self,
+        call: CallId,
+        result: Result<Value, String>,
+    ) -> Result<Reply, Error> {
+        if result.as_ref().is_ok_and(|value| json::deeper_than(value, json::MAX_DEPTH)) {
+            let limit = json::MAX_DEPTH;
+            return Err(
+                Invalid::new(format!("a result may nest at most {limit} levels deep")).into()
+            );
+        }
+        let stored = self.parts.ledger.records(call.run(), call.seq(), 1).await?;
+        let record = stored.first().map(Record::read).transpose()?.flatten();
+        let Some(Record { event: Event::Call(recorded), decision: Verdict::Allow(terms), .. }) =
+            record
+        else {
+            // `step` refuses this, and the refusal belongs on the record.
+            let stray =
+                Completion { reported: true, ..Completion::new(call.seq(), Outcome::Unknown) };
+            let committed = self.submit(call.run(), Event::Complete(stray).into()).await?;
+            let denial = Denial::new(Code::NotPending, committed.record.decision.reason());
+            return Ok(Reply::Denied(Denied { call: committed.id, denial }));
+        };
+        let finished = Finished {
+            succeeded: result.is_ok(),
+            result: result.map_err(|message| Fault::new(FaultKind::Failed, message)),
+            labels: Labels::default(),
+            reported: true,
+        };
+        self.frame(Allowed { call, terms }, &recorded, finished).await
+    }
+
+    async fn frame(
+        &self,
+        allowed: Allowed,
+        attempt: &Attempt,
+        done: Finished,
+    ) -> Result<Reply, Error> {
+        let call = allowed.call;
+        let whole = done.result.as_ref().map_err(|fault| fault.message.as_str());
+        let mut seen = self.parts.tracker.observe(&self.recall(call.run()), attempt, whole).await?;
+        seen.labels.join(&done.labels);
+        let revealed = self.scrubber().labels(&seen.labels);
+
+        let (raw, fault) = match done.result {
+            Ok(value) => (value, None),
+            Err(mut fault) => (std::mem::take(&mut fault.message).into(), Some(fault)),
+        };
+        let filtered = self.parts.firewall.filter(raw);
+        let outcome = match &fault {
+            Some(fault) => Outcome::Fault(fault.kind),
+            None if done.succeeded => Outcome::Succeeded,
+            None => Outcome::Unsuccessful,
+        };
+        let event = Event::Complete(Completion {
+            reported: done.reported,
+            labels: revealed.clone(),
+            warnings: filtered.warnings.clone(),
+            memos: seen.memos.len() as u64,
+            ..Completion::new(call.seq(), outcome)
+        });
+        let committed =
+            self.submit(call.run(), Draft { event, live: None, memos: seen.memos }).await?;
+        if let Err(refused) = committed.reply().done() {
+            return Ok(*refused);
+        }
+
+        let result = match fault {
+            None => Ok(filtered.content),
+            Some(fault) => {
+                let message = filtered.content.as_str().unwrap_or("the call failed").to_owned();
+                if let Some(code) = fault.code {
+                    return Ok(Reply::Denied(Denied { call, denial: Denial::new(code, message) }));
+                }
+                Err(Fault { message, ..fault })
+            }
+        };
+        let mut labels = attempt.facts.labels.clone();
+        labels.join(&revealed);
+        let (truncated, warnings) = (filtered.truncated, filtered.warnings);
+        Ok(Reply::Done(Frame {
+            allowed,
+            result,
+            succeeded: done.succeeded,
+            truncated,
+            warnings,
+            labels,
+        }))
+    }
+}

@@ -1,0 +1,199 @@
+use std::fmt;
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+use serde::{Deserialize, Serialize};
+
+use crate::{FileFact, Invalid, Stance};
+
+/// A set of files: a literal folder, and optionally a glob for what lies beneath it.
+///
+/// A plain path covers itself and everything beneath it. `*` stops at a slash and `**` does not.
+/// A pattern that restricts also covers the name that the caller used and whatever lies beneath
+/// a match, and if it begins with `**/` it holds outside the root too.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PathPattern {
+    base: String,
+    glob: Option<String>,
+    stance: Stance,
+    #[serde(skip)]
+    compiled: OnceLock<Option<GlobSet>>,
+}
+
+impl PathPattern {
+    /// Reads `text`, resolving `.` and `~` against `places`.
+    pub fn parse(text: &str, places: &Places, stance: Stance) -> Result<Self, Invalid> {
+        if text.is_empty() || text.len() > 1024 || text.contains('\0') {
+            return Err(Invalid::new("a path pattern is 1 to 1,024 bytes, as in \"./docs/**\""));
+        }
+        let anywhere = stance == Stance::Restrict && text.starts_with("**/");
+        let parts: Vec<&str> = text.split('/').collect();
+        let literal = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{'])).count();
+        let (head, tail) = parts.split_at(literal);
+        if tail.contains(&"..") {
+            return Err(Invalid::new(
+                "`..` cannot follow a wildcard; write the folder that you mean",
+            ));
+        }
+        let base = match head.join("/") {
+            head if anywhere || head.is_empty() && text.starts_with('/') => "/".into(),
+            head => places.resolve(&head)?,
+        };
+        let tail: Vec<&str> = tail.iter().copied().filter(|p| !matches!(*p, "" | ".")).collect();
+        let glob = Some(tail.join("/")).filter(|glob| !matches!(glob.as_str(), "" | "**"));
+        if let Some(glob) = &glob {
+            build(glob).map_err(|error| Invalid::new(format!("bad glob: {}", error.kind())))?;
+        }
+        Ok(Self { base, glob, stance, compiled: OnceLock::new() })
+    }
+
+    /// Exactly the absolute `path` and what lies beneath it, whatever characters it holds.
+    pub fn literal(path: &str, stance: Stance) -> Self {
+        Self { base: normal(path), glob: None, stance, compiled: OnceLock::new() }
+    }
+
+    /// The absolute folder at or beneath which every match lies.
+    pub fn base(&self) -> &str {
+        &self.base
+    }
+
+    /// The glob for the rest of the name, if not everything beneath the base matches.
+    pub fn glob(&self) -> Option<&str> {
+        self.glob.as_deref()
+    }
+
+    /// Whether the pattern covers `file`.
+    pub fn matches(&self, file: &FileFact) -> bool {
+        match self.stance {
+            Stance::Permit => self.matches_name(&file.path),
+            Stance::Restrict => file.names().any(|name| self.matches_name(name)),
+        }
+    }
+
+    fn matches_name(&self, name: &str) -> bool {
+        let Some(rest) = beneath(name, &self.base) else { return false };
+        let Some(glob) = &self.glob else { return true };
+        match self.compiled.get_or_init(|| compile(glob, self.stance).ok()) {
+            Some(set) => !rest.is_empty() && set.is_match(rest),
+            None => self.stance == Stance::Restrict,
+        }
+    }
+}
+
+impl PartialEq for PathPattern {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.base, &self.glob, self.stance) == (&other.base, &other.glob, other.stance)
+    }
+}
+
+impl fmt::Display for PathPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.glob {
+            Some(glob) => write!(f, "{}/{glob}", self.base.trim_end_matches('/')),
+            None => f.write_str(&self.base),
+        }
+    }
+}
+
+fn build(glob: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(glob).literal_separator(true).backslash_escape(true).build()
+}
+
+fn compile(glob: &str, stance: Stance) -> Result<GlobSet, globset::Error> {
+    // Web frameworks name folders `[slug]`, so brackets are tried both as a class and as text.
+    let as_text = glob.contains('[').then(|| glob.replace('[', "\\[").replace(']', "\\]"));
+    let mut set = GlobSet::builder();
+    for form in [Some(glob), as_text.as_deref()].into_iter().flatten() {
+        set.add(build(form)?);
+        if let Some(folder) = form.strip_suffix("/**") {
+            set.add(build(folder)?);
+        } else if stance == Stance::Restrict {
+            set.add(build(&format!("{form}/**"))?);
+        }
+    }
+    set.build()
+}
+
+/// The rest of `name` after the folder `base`, comparing whole components.
+fn beneath<'a>(name: &'a str, base: &str) -> Option<&'a str> {
+    match name.strip_prefix(base.trim_end_matches('/'))? {
+        "" => Some(""),
+        rest => rest.strip_prefix('/'),
+    }
+}
+
+/// `path` without `.`, `..` or doubled slashes. It looks at no file.
+fn normal(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            name => parts.push(name),
+        }
+    }
+    format!("/{}", parts.join("/"))
+}
+
+/// The folders against which relative paths and `~` resolve.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Places {
+    root: String,
+    home: Option<String>,
+    /// Other spellings of folders, each with its real name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    aliases: Vec<(String, String)>,
+}
+
+impl Places {
+    /// Takes the real, absolute names of the workspace and of the user's home.
+    pub fn new(root: &str, home: Option<&str>) -> Self {
+        Self { root: normal(root), home: home.map(normal), aliases: Vec::new() }
+    }
+
+    /// Notes that the operator reaches the folder `real` through the link `alias`.
+    #[must_use]
+    pub fn with_alias(mut self, alias: &str, real: &str) -> Self {
+        let pair = (normal(alias), normal(real));
+        if pair.0 != pair.1 {
+            self.aliases.push(pair);
+        }
+        self
+    }
+
+    /// The workspace.
+    pub fn root(&self) -> &str {
+        &self.root
+    }
+
+    /// The home of the user who runs the kernel.
+    pub fn home(&self) -> Option<&str> {
+        self.home.as_deref()
+    }
+
+    /// Whether the absolute `name` is the root or lies beneath it.
+    pub fn is_in_root(&self, name: &str) -> bool {
+        beneath(name, &self.root).is_some()
+    }
+
+    /// `path` made absolute, with `..` left for the file system to follow.
+    pub fn expand(&self, path: &str) -> Result<String, Invalid> {
+        Ok(match beneath(path, "~") {
+            Some(rest) => {
+                let unknown = || Invalid::new("`~` means nothing here, as HOME is not set");
+                format!("{}/{rest}", self.home().ok_or_else(unknown)?)
+            }
+            None if path.starts_with('/') => path.into(),
+            None => format!("{}/{path}", self.root),
+        })
+    }
+
+    /// `path` made absolute and normal by its text alone, with aliases spelt by their real names.
+    pub fn resolve(&self, path: &str) -> Result<String, Invalid> {
+        let name = normal(&self.expand(path)?);
+        let through = |(alias, real): &(String, String)| {
+            beneath(&name, alias).map(|rest| normal(&format!("{real}/{rest}")))
+        };
+        Ok(self.aliases.iter().find_map(through).unwrap_or(name))
+    }
+}

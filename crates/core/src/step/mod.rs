@@ -1,0 +1,96 @@
+//! The decision. Live calls and replay both come through [`step`].
+
+mod approval;
+mod call;
+mod grant;
+mod provenance;
+mod stages;
+
+pub(crate) use stages::consult;
+
+use crate::{
+    Cause, Change, Code, Completion, Counter, Event, Input, PolicyEngine, RunState, Status, Stop,
+    Timestamp, Verdict,
+};
+
+/// What [`step`] decided, and what that changes.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+#[must_use]
+pub struct Step {
+    /// The verdict. An event that is no request is allowed if it takes effect.
+    pub decision: Verdict,
+    /// To be given to [`RunState::apply`].
+    pub changes: Vec<Change>,
+}
+
+impl Step {
+    fn allow(changes: Vec<Change>) -> Self {
+        Self { decision: Verdict::allow(), changes }
+    }
+
+    fn deny(code: Code, reason: impl Into<String>) -> Self {
+        Self { decision: Verdict::deny(code, reason), changes: Vec::new() }
+    }
+}
+
+/// Decides one event. It is total and pure: no clock, randomness or I/O.
+pub fn step(policy: &dyn PolicyEngine, state: &RunState, input: &Input) -> Step {
+    let at = input.at;
+    match &input.event {
+        Event::Open { principal } if state.version() == 0 => {
+            Step::allow(vec![Change::Opened(principal.clone())])
+        }
+        Event::Open { .. } => Step::deny(Code::NotPending, "the run is already open"),
+        Event::Turn { .. } => {
+            Step { decision: stages::not_over(state).into(), changes: Vec::new() }
+        }
+        Event::Call(attempt) => call::decide(policy, state, at, attempt),
+        Event::Grant { attempt, max_calls, life } => {
+            grant::decide(policy, state, at, attempt, *max_calls, *life)
+        }
+        Event::Complete(completion) => complete(state, completion),
+        Event::Answer { asked, answer, .. } => approval::answer(state, at, *asked, *answer),
+        Event::Stop { status, by, reason } => stop(state, at, *status, by, reason),
+        Event::Malformed { reason } => Step {
+            decision: Verdict::deny(Code::MalformedRequest, reason),
+            changes: vec![Change::Counted(vec![Counter::Denied])],
+        },
+    }
+}
+
+fn complete(state: &RunState, completion: &Completion) -> Step {
+    // A caller may speak only for a call that it ran itself.
+    let open = if completion.reported {
+        state.unreported.contains(&completion.call)
+    } else {
+        state.running.contains_key(&completion.call)
+    };
+    if !open {
+        let reason =
+            "that call is not waiting for a result: report one once, after an allowed check";
+        return Step::deny(Code::NotPending, reason);
+    }
+    let mut changes = vec![Change::Finished(completion.call)];
+    if !completion.labels.is_empty() {
+        changes.push(Change::Labelled(completion.labels.clone()));
+    }
+    changes.extend(memoed(state, completion.memos));
+    Step::allow(changes)
+}
+
+fn memoed(state: &RunState, offered: u64) -> Option<Change> {
+    Some(offered.min(state.room_for_memos())).filter(|kept| *kept > 0).map(Change::Memoed)
+}
+
+fn stop(state: &RunState, at: Timestamp, status: Status, by: &str, reason: &str) -> Step {
+    if status == state.status() {
+        return Step::allow(Vec::new());
+    }
+    if status < state.status() {
+        let reason = format!("the run is {} and cannot go back to being {status}", state.status());
+        return Step::deny(Code::NotPending, reason);
+    }
+    let cause = Cause::Order(by.into());
+    Step::allow(vec![Change::Stopped(Stop { status, cause, reason: reason.into(), at })])
+}

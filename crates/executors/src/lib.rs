@@ -1,0 +1,1 @@
+//! Writgate's built-in drivers.

@@ -1,0 +1,1 @@
+//! Redacts and bounds what a tool returns before a model sees it.

@@ -1,0 +1,1 @@
+//! Writgate's policy language, compiled to indexed rules and sequences.

@@ -1,0 +1,1 @@
+//! Writgate's HTTP sidecar.

@@ -1,0 +1,1 @@
+//! Labels, tool declarations and argument provenance for Writgate.

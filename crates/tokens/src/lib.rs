@@ -1,0 +1,1 @@
+//! Signed capability tokens for Writgate, with HMAC or Ed25519.
