@@ -1,1 +1,7 @@
-//! Labels, tool declarations and argument provenance for Writgate.
+//! Labels, tool declarations and argument provenance.
+
+mod paths;
+mod scan;
+mod tracker;
+
+pub use tracker::TaintTracker;
