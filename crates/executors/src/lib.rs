@@ -1,1 +1,25 @@
-//! Writgate's built-in drivers.
+#![doc = include_str!("../README.md")]
+
+#[cfg(any(feature = "file", feature = "http"))]
+mod blocking;
+#[cfg(feature = "http")]
+mod error;
+#[cfg(feature = "file")]
+mod file;
+#[cfg(feature = "http")]
+mod http;
+#[cfg(any(feature = "file", feature = "http", feature = "undriven"))]
+mod offer;
+#[cfg(any(feature = "http", feature = "undriven"))]
+mod site;
+#[cfg(feature = "undriven")]
+mod undriven;
+
+#[cfg(feature = "http")]
+pub use error::Error;
+#[cfg(feature = "file")]
+pub use file::{FileDriver, places};
+#[cfg(feature = "http")]
+pub use http::{HttpDriver, Resolver};
+#[cfg(feature = "undriven")]
+pub use undriven::Undriven;

@@ -1,0 +1,142 @@
+use std::collections::{BTreeSet, VecDeque};
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use reqwest::Client;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use rustls::{ClientConfig, RootCertStore};
+use tokio::sync::OnceCell;
+use writgate_core::{Fault, FaultKind, HostFact};
+
+use crate::blocking::off_thread;
+
+/// With [`IDLE_CONNECTIONS`], this bounds the descriptors that idle connections hold.
+const ROUTES: usize = 32;
+const IDLE_CONNECTIONS: usize = 8;
+/// Shorter than the five seconds after which common servers hang up, as nothing is sent twice.
+const IDLE_TIME: Duration = Duration::from_secs(4);
+const CONNECT_TIME: Duration = Duration::from_secs(30);
+
+/// A client, and so a pool of connections, for each host and set of vetted addresses.
+///
+/// One pool keyed by name would hand a call a connection that was opened under another permit,
+/// to an address that this one refuses.
+pub(super) struct Clients {
+    extra_roots: RootCertStore,
+    tls: OnceCell<ClientConfig>,
+    /// The most recently used is last.
+    recent: Mutex<VecDeque<(Route, Client)>>,
+}
+
+#[derive(PartialEq)]
+struct Route {
+    secure: bool,
+    name: String,
+    port: u16,
+    addresses: BTreeSet<IpAddr>,
+}
+
+impl Clients {
+    /// Clients that trust `extra_roots` and the system's.
+    pub(super) fn trusting(extra_roots: RootCertStore) -> Self {
+        Self { extra_roots, tls: OnceCell::new(), recent: Mutex::default() }
+    }
+
+    pub(super) fn extra_roots(&self) -> &RootCertStore {
+        &self.extra_roots
+    }
+
+    /// A client for `host` that can connect to `addresses` and to nothing else.
+    pub(super) async fn reaching(
+        &self,
+        host: &HostFact,
+        addresses: Vec<IpAddr>,
+    ) -> Result<Client, Fault> {
+        let route = Route {
+            secure: host.scheme == "https",
+            name: host.name.clone(),
+            port: host.port,
+            addresses: addresses.iter().copied().collect(),
+        };
+        let tls = if route.secure { Some(self.tls().await?) } else { None };
+
+        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = recent.iter().rposition(|(known, _)| *known == route);
+        let client = match known.and_then(|place| recent.remove(place)) {
+            Some((_, client)) => client,
+            None => {
+                let tls = tls.cloned().map_or_else(|| tls_config(RootCertStore::empty()), Ok)?;
+                client(tls, Fixed(addresses))?
+            }
+        };
+        if recent.len() == ROUTES {
+            recent.pop_front();
+        }
+        recent.push_back((route, client.clone()));
+        Ok(client)
+    }
+
+    async fn tls(&self) -> Result<&ClientConfig, Fault> {
+        let load = || {
+            let mut roots = self.extra_roots.clone();
+            off_thread(move || {
+                roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+                if roots.is_empty() {
+                    return Err(unusable(
+                        "this system has no root certificates; install them, or set SSL_CERT_FILE",
+                    ));
+                }
+                tls_config(roots)
+            })
+        };
+        self.tls.get_or_try_init(load).await
+    }
+}
+
+fn tls_config(roots: RootCertStore) -> Result<ClientConfig, Fault> {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is light to build")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(unusable)?;
+    let mut config = builder.with_root_certificates(roots).with_no_client_auth();
+    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    Ok(config)
+}
+
+/// Everything is switched off by name, since another crate in the build can enable its feature.
+fn client(tls: ClientConfig, addresses: Fixed) -> Result<Client, Fault> {
+    Client::builder()
+        .tls_backend_preconfigured(tls)
+        .dns_resolver(addresses)
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .no_gzip()
+        .no_deflate()
+        .no_brotli()
+        .no_zstd()
+        .http1_only()
+        .user_agent(concat!("writgate/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIME)
+        .pool_idle_timeout(IDLE_TIME)
+        .pool_max_idle_per_host(IDLE_CONNECTIONS)
+        .build()
+        .map_err(unusable)
+}
+
+fn unusable(cause: impl std::fmt::Display) -> Fault {
+    Fault::new(FaultKind::Failed, format!("cannot set up the HTTP client: {cause}"))
+}
+
+/// Answers with the addresses that were vetted, so that no second lookup can rebind the name.
+struct Fixed(Vec<IpAddr>);
+
+impl Resolve for Fixed {
+    fn resolve(&self, _: Name) -> Resolving {
+        // Port 0 stands for the URL's.
+        let sockets = self.0.clone().into_iter().map(|address| SocketAddr::new(address, 0));
+        Box::pin(std::future::ready(Ok(Box::new(sockets) as Addrs)))
+    }
+}
