@@ -1,0 +1,7 @@
+//! The secrets that a pattern over one line cannot find.
+
+pub(crate) mod assignment;
+mod bare;
+pub(crate) mod cookie;
+mod label;
+pub(crate) mod private_key;

@@ -1,0 +1,118 @@
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::Detector;
+use crate::bytes::{after, head, run};
+use crate::find::{assignment, private_key};
+use crate::mask::{self, Span, Tally};
+use crate::sieve::Sieve;
+use crate::words::Words;
+
+/// A mask changes the surroundings of what is next to it, so a text is scanned until it settles.
+/// Only a text made for the purpose needs more rounds than this, and it is masked whole.
+const ROUNDS: usize = 6;
+
+/// Runs every detector over a text in one pass.
+#[derive(Debug)]
+pub(crate) struct Scanner {
+    detectors: Vec<Detector>,
+    pub(crate) words: Words,
+    sieve: Sieve<Lead>,
+}
+
+/// What to look for where a trigger stands.
+#[derive(Debug, Clone, Copy)]
+enum Lead {
+    Pattern(usize),
+    Name,
+    PrivateKey,
+}
+
+impl Scanner {
+    pub(crate) fn new(added: &[Detector]) -> Self {
+        let detectors: Vec<Detector> = added.iter().cloned().chain(Detector::built_in()).collect();
+        let words = Words::built_in();
+        let patterns = detectors.iter().enumerate().flat_map(|(index, detector)| {
+            detector.triggers().map(move |text| (text, Lead::Pattern(index)))
+        });
+        // Nothing needs to percent-encode a letter, and doing so would hide a stem.
+        let letters = (b'a'..=b'z').chain(b'A'..=b'Z');
+        let encoded: Vec<String> = letters.map(|letter| format!("%{letter:x}")).collect();
+        let names = words.stems().chain(encoded.iter().map(|text| &**text));
+        let triggers = patterns
+            .chain(names.map(|text| (text, Lead::Name)))
+            .chain(private_key::TRIGGERS.map(|text| (text, Lead::PrivateKey)));
+        let sieve = Sieve::new(triggers.map(|(text, lead)| (text.as_bytes(), lead)));
+        Self { detectors, words, sieve }
+    }
+
+    pub(crate) fn redact<'t, 'a>(&'a self, text: &'t str, tally: &mut Tally<'a>) -> Cow<'t, str> {
+        self.redact_with(text, Vec::new(), tally)
+    }
+
+    /// Also masks `known`, which the caller found by what surrounds the text.
+    pub(crate) fn redact_with<'t, 'a>(
+        &'a self,
+        text: &'t str,
+        mut known: Vec<Span<'a>>,
+        tally: &mut Tally<'a>,
+    ) -> Cow<'t, str> {
+        let mut text = Cow::Borrowed(text);
+        for _ in 0..ROUNDS {
+            let mut spans = self.find(text.as_bytes());
+            spans.append(&mut known);
+            match mask::apply(&text, spans, tally) {
+                Some(masked) => text = masked.into(),
+                None => return text,
+            }
+        }
+        tally.mask("too-many-secrets").into()
+    }
+
+    /// Each kind of search remembers how far it has read, which keeps hostile text linear.
+    fn find(&self, text: &[u8]) -> Vec<Span<'_>> {
+        let mut spans = Vec::new();
+        let (mut names_read, mut keys_read) = (0, 0);
+        let (mut line, mut tried) = (0..0, Tried::default());
+        self.sieve.search(text, |at, lead| match lead {
+            Lead::Name if at >= names_read => {
+                names_read = assignment::find(text, at, &self.words, &mut spans);
+            }
+            Lead::PrivateKey if at >= keys_read => {
+                keys_read = private_key::find(text, at, &mut spans);
+            }
+            Lead::Name | Lead::PrivateKey => {}
+            Lead::Pattern(index) => {
+                if at >= line.end {
+                    (line, tried) = (line_around(text, at), Tried::default());
+                }
+                if let Some(detector) = self.detectors.get(index).filter(|_| tried.insert(index)) {
+                    detector.find(text, line.clone(), &self.words, &mut spans);
+                }
+            }
+        });
+        spans
+    }
+}
+
+fn line_around(text: &[u8], at: usize) -> Range<usize> {
+    let start = head(text, at).iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+    start..at + run(after(text, at), |byte| byte != b'\n')
+}
+
+/// The detectors that have seen the current line. The first 128 need no allocation.
+#[derive(Default)]
+struct Tried(u128, Vec<usize>);
+
+impl Tried {
+    fn insert(&mut self, index: usize) -> bool {
+        if index < 128 {
+            let before = self.0;
+            self.0 |= 1 << index;
+            return self.0 != before;
+        }
+        let new = !self.1.contains(&index);
+        self.1.extend(new.then_some(index));
+        new
+    }
+}
