@@ -1,1 +1,40 @@
-//! A hash chain with signed checkpoints, and Writgate's ledgers.
+#![doc = include_str!("../README.md")]
+
+mod chain;
+mod checkpoint;
+#[cfg(feature = "conformance")]
+pub mod conformance;
+mod error;
+mod key;
+mod report;
+mod verifier;
+
+#[cfg(feature = "ledger")]
+mod lines;
+#[cfg(feature = "ledger")]
+mod memory;
+#[cfg(feature = "ledger")]
+mod private;
+#[cfg(feature = "ledger")]
+mod sink;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
+pub use chain::{Chain, GENESIS, Hash, Head, Link};
+pub use checkpoint::{Checkpoint, Signer};
+pub use error::AuditError;
+pub use key::{PublicKey, SigningKey};
+#[cfg(feature = "ledger")]
+pub use memory::MemoryLedger;
+pub use report::{Finding, FindingKind, Report};
+#[cfg(feature = "ledger")]
+pub use sink::JsonLinesSink;
+#[cfg(feature = "sqlite")]
+pub use sqlite::{SqliteLedger, SqliteOptions, Verification, verify_sqlite};
+pub use verifier::Verifier;
+
+/// No code here leaves shared state half changed, so a poisoned lock is still good.
+#[cfg(feature = "ledger")]
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

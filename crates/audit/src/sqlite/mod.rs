@@ -1,0 +1,193 @@
+mod database;
+mod entries;
+mod log;
+mod notary;
+mod presence;
+mod records;
+mod schema;
+mod sources;
+mod store;
+mod verify;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rusqlite::Connection;
+use writgate_core::{Commit, Entry, Ledger, LedgerError, RunId, Stored, Timestamp, async_trait};
+
+use self::database::Database;
+use self::notary::Notary;
+use self::presence::Presence;
+use self::store::Store;
+pub use self::verify::{Verification, verify_sqlite};
+use self::writer::Writer;
+use crate::{AuditError, SigningKey, private};
+
+/// A ledger in one SQLite file, which any number of processes may share.
+///
+/// It needs no particular async runtime. Dropping it signs a last checkpoint.
+pub struct SqliteLedger {
+    writer: Option<Writer>,
+    database: Arc<Database>,
+    presence: Presence,
+}
+
+/// How a [`SqliteLedger`] is kept. By default it signs no checkpoints.
+#[derive(Debug, Clone, Default)]
+pub struct SqliteOptions {
+    checkpoints: Option<(PathBuf, SigningKey)>,
+    copy: Option<PathBuf>,
+}
+
+impl SqliteOptions {
+    /// Signs checkpoints with `key`, into a log in `dir`. Several ledgers may share the folder.
+    #[must_use]
+    pub fn checkpoints(mut self, dir: impl AsRef<Path>, key: SigningKey) -> Self {
+        self.checkpoints = Some((dir.as_ref().into(), key));
+        self
+    }
+
+    /// Also appends every checkpoint to the file `path`. If that fails nothing stops:
+    /// [`Ledger::flush`] reports it, and the file catches up once it can be written.
+    #[must_use]
+    pub fn checkpoint_copy(mut self, path: impl AsRef<Path>) -> Self {
+        self.copy = Some(path.as_ref().into());
+        self
+    }
+}
+
+impl SqliteLedger {
+    /// Opens the ledger at `path`, or creates it and its folder for the owner alone.
+    pub fn open(path: impl AsRef<Path>, options: SqliteOptions) -> Result<Self, AuditError> {
+        let path = path.as_ref();
+        private::parents(path).map_err(|error| AuditError::io(path, error))?;
+        let (database, id) = Database::open(path)?;
+        let database = Arc::new(database);
+        let notary = options
+            .checkpoints
+            .map(|(dir, key)| Notary::new(&dir, options.copy.as_deref(), key, &id, path));
+        let writer = Writer::new(Store::new(database.clone(), id)?, notary.transpose()?)?;
+        Ok(Self { writer: Some(writer), presence: Presence::new(database.path()), database })
+    }
+
+    /// Opens the ledger at `path` only to read it, even if it was tampered with.
+    pub fn open_read_only(path: impl AsRef<Path>) -> Result<Self, AuditError> {
+        let database = Arc::new(Database::open_read_only(path.as_ref())?);
+        Ok(Self { writer: None, presence: Presence::new(database.path()), database })
+    }
+
+    /// Every file and folder that belongs to the ledger at `path`, whether or not it exists, by
+    /// that spelling and by its real one. Checkpoints are kept elsewhere and are not among them.
+    pub fn files(path: impl AsRef<Path>) -> Vec<PathBuf> {
+        let mut spellings = vec![path.as_ref().to_owned(), real_path(path.as_ref())];
+        spellings.dedup();
+        let suffixes = ["", "-wal", "-shm", "-journal", presence::SUFFIX];
+        spellings.iter().flat_map(|path| suffixes.map(|suffix| beside(path, suffix))).collect()
+    }
+
+    fn read<T>(
+        &self,
+        query: impl Fn(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, LedgerError> {
+        self.database.read(query).map_err(LedgerError::unavailable)
+    }
+}
+
+impl std::fmt::Debug for SqliteLedger {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("SqliteLedger").field(&self.database.path()).finish()
+    }
+}
+
+#[async_trait]
+impl Ledger for SqliteLedger {
+    async fn commit(&self, commit: Commit) -> Result<Vec<Stored>, LedgerError> {
+        let read_only = || AuditError::ReadOnly(self.database.path().into());
+        let writer = self.writer.as_ref().ok_or_else(read_only);
+        let writer = writer.map_err(LedgerError::unavailable)?;
+        self.presence.confirm().map_err(LedgerError::unavailable)?;
+        writer.commit(commit).await
+    }
+
+    async fn records(
+        &self,
+        run: RunId,
+        from: u64,
+        limit: usize,
+    ) -> Result<Vec<Stored>, LedgerError> {
+        self.read(|connection| {
+            let mut found = Vec::new();
+            match records::page(connection, run, from, limit, &mut found) {
+                // An investigator gets what precedes a corrupt page, and the error on reading on.
+                Err(error) if self.writer.is_some() || found.is_empty() => Err(error),
+                _ => Ok(found),
+            }
+        })
+    }
+
+    async fn tail(&self, run: RunId) -> Result<Vec<Stored>, LedgerError> {
+        self.read(|connection| records::tail(connection, run))
+    }
+
+    async fn runs(&self, after: Option<RunId>, limit: usize) -> Result<Vec<RunId>, LedgerError> {
+        self.read(|connection| records::runs(connection, after, limit))
+    }
+
+    async fn get(
+        &self,
+        keys: &[String],
+        now: Timestamp,
+    ) -> Result<Vec<Option<String>>, LedgerError> {
+        self.read(|connection| entries::get(connection, keys, now))
+    }
+
+    async fn list(
+        &self,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+        now: Timestamp,
+    ) -> Result<Vec<Entry>, LedgerError> {
+        self.read(|connection| entries::list(connection, prefix, after, limit, now))
+    }
+
+    fn instance(&self) -> &str {
+        if self.writer.is_some() {
+            self.presence.announce();
+        }
+        self.presence.name()
+    }
+
+    async fn is_live(&self, instance: &str) -> Result<bool, LedgerError> {
+        self.presence.is_live(instance).map_err(LedgerError::unavailable)
+    }
+
+    async fn flush(&self) -> Result<(), LedgerError> {
+        match &self.writer {
+            Some(writer) => writer.flush().await,
+            None => Ok(()),
+        }
+    }
+}
+
+/// `path` with `suffix` added to its name.
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// `path` with links resolved, as far as it exists.
+fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| real_place(path))
+}
+
+/// `path` with the links that lead to its folder resolved, and its own name kept.
+fn real_place(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => real_path(parent).join(name),
+        _ => path,
+    }
+}
