@@ -1,0 +1,201 @@
+use std::collections::BTreeMap;
+
+use ipnet::IpNet;
+use writgate_core::{
+    CapabilityId, Code, CommandPattern, Denial, Fact, HostPattern, Meter, PathPattern, Places,
+    Query, Terms,
+};
+
+use crate::matcher::{Names, Pattern, Patterns, Subject, class_of, shown};
+
+/// The most that a principal may ever be granted.
+#[derive(Debug, Default)]
+pub(crate) struct Entitlements {
+    pub(crate) classes: BTreeMap<String, Vec<Entitlement>>,
+    /// The first file of the chain lists entitlements, so a class that is not listed has none.
+    /// Otherwise the rules alone decide such a class, inside the root.
+    pub(crate) closed: bool,
+}
+
+/// Some actions of one class, and their bounds. An absent bound is no bound.
+#[derive(Debug, Default)]
+pub(crate) struct Entitlement {
+    /// As in "the http entitlement".
+    pub(crate) name: String,
+    pub(crate) actions: Option<Vec<Names>>,
+    pub(crate) allowed_paths: Option<Patterns<PathPattern>>,
+    pub(crate) denied_paths: Option<Patterns<PathPattern>>,
+    pub(crate) allowed_hosts: Option<Patterns<HostPattern>>,
+    pub(crate) allowed_networks: Vec<IpNet>,
+    pub(crate) allowed_commands: Option<Patterns<CommandPattern>>,
+    /// In order, for a binary search.
+    pub(crate) allowed_databases: Option<Vec<String>>,
+    pub(crate) per_minute: Option<u32>,
+}
+
+impl Entitlements {
+    /// Checks the call's own class, and each fact against the class that it belongs to.
+    pub(crate) fn check(&self, query: &Query<'_>, places: &Places) -> Result<Terms, Denial> {
+        let call = Subject::new(query, places, false);
+        let own = [call.capability()];
+        let mut terms = Terms::default();
+        for subject in call.each() {
+            self.admit(&own, &subject, places, &mut terms)?;
+            self.admit(subject.equivalents(), &subject, places, &mut terms)?;
+        }
+        Ok(terms)
+    }
+
+    pub(crate) fn check_capability(&self, capability: &CapabilityId) -> Result<(), Denial> {
+        let names = [capability.as_str()];
+        let listed = self.classes.get(capability.class());
+        if listed.map_or(!self.closed, |all| all.iter().any(|one| one.covers(&names))) {
+            return Ok(());
+        }
+        Err(self.not_entitled(capability.as_str(), capability.as_str()))
+    }
+
+    /// Whether the call goes to a URL of the model's own making, on a host that is not listed.
+    pub(crate) fn is_new_url(&self, query: &Query<'_>) -> bool {
+        let listed = |host| {
+            let lists =
+                self.classes.values().flatten().filter_map(|one| one.allowed_hosts.as_ref());
+            lists.into_iter().any(|list| list.find_where(host, |p| p.domain().is_some()).is_some())
+        };
+        let mut hosts = query.facts().hosts().peekable();
+        query.evidence().is_some_and(|evidence| evidence.new_url)
+            && (hosts.peek().is_none() || !hosts.all(listed))
+    }
+
+    /// Checks the fact in focus against the entitlements to any of `names`, which share a class.
+    fn admit(
+        &self,
+        names: &[&str],
+        subject: &Subject<'_>,
+        places: &Places,
+        terms: &mut Terms,
+    ) -> Result<(), Denial> {
+        let Some(name) = names.first() else { return Ok(()) };
+        let class = class_of(name);
+        let mut reach = Terms::default();
+        match (self.classes.get(class), subject.focus) {
+            (None, _) if self.closed => return Err(self.not_entitled(name, &subject.describe())),
+            (None, Some(fact @ Fact::File(file))) if class == "file" => {
+                return inside_root(fact, &file.path, places);
+            }
+            (None, _) => {}
+            (Some(all), fact) => {
+                let covering = || all.iter().filter(|one| one.covers(names));
+                let Some(first) = covering().next() else {
+                    return Err(self.not_entitled(name, &subject.describe()));
+                };
+                covering()
+                    .try_for_each(|one| fact.map_or(Ok(()), |fact| one.check_denied(fact)))?;
+                let mut admitted = false;
+                for one in covering().filter(|one| fact.is_none_or(|fact| one.allows(fact))) {
+                    admitted = true;
+                    one.add_terms(terms, &mut reach);
+                }
+                if let Some(fact) = fact.filter(|_| !admitted) {
+                    return Err(first.refusal(fact));
+                }
+            }
+        }
+        // Only the http entitlement opens networks, and each of them only to its own hosts.
+        if let (Some(Fact::Host(host)), "http") = (subject.focus, class) {
+            host.address().map_or(Ok(()), |address| reach.check_address(&host.name, address))?;
+            let networks = terms.networks.get_or_insert_default();
+            for network in reach.networks.into_iter().flatten() {
+                networks.extend((!networks.contains(&network)).then_some(network));
+            }
+        }
+        Ok(())
+    }
+
+    fn not_entitled(&self, capability: &str, what: &str) -> Denial {
+        let (class, action) = capability.split_once('.').unwrap_or_default();
+        let fix = if self.classes.contains_key(class) {
+            format!("add `{action}` to the actions of its {class} entitlement")
+        } else {
+            format!("add `toolClass: {class}` to its entitlements")
+        };
+        let reason = format!("the policy gives no entitlement for {what}; to allow it, {fix}");
+        Denial::new(Code::NotEntitled, reason)
+    }
+}
+
+impl Entitlement {
+    fn covers(&self, capabilities: &[&str]) -> bool {
+        let covered = |names: &Names| capabilities.iter().any(|one| names.cover(one));
+        self.actions.as_ref().is_none_or(|actions| actions.iter().any(covered))
+    }
+
+    fn allows(&self, fact: &Fact) -> bool {
+        fn listed<P: Pattern>(list: &Option<Patterns<P>>, fact: &P::Fact) -> bool {
+            list.as_ref().is_none_or(|list| list.find(fact).is_some())
+        }
+        match fact {
+            Fact::File(file) => listed(&self.allowed_paths, file),
+            Fact::Host(host) => listed(&self.allowed_hosts, host),
+            Fact::Command(command) => listed(&self.allowed_commands, command),
+            Fact::Table(table) => (self.allowed_databases.as_ref())
+                .is_none_or(|names| names.binary_search(&table.database).is_ok()),
+            _ => false,
+        }
+    }
+
+    fn check_denied(&self, fact: &Fact) -> Result<(), Denial> {
+        let (Fact::File(file), Some(denied)) = (fact, &self.denied_paths) else { return Ok(()) };
+        denied.find(file).map_or(Ok(()), |path| {
+            let reason = format!("{fact} is in the deniedPaths of {} ({path})", self.name);
+            Err(Denial::new(Code::PathNotAllowed, reason))
+        })
+    }
+
+    fn add_terms(&self, terms: &mut Terms, reach: &mut Terms) {
+        let meter = self.per_minute.map(|limit| Meter::new(&self.name, limit));
+        terms.meters.extend(meter.filter(|meter| !terms.meters.contains(meter)));
+        reach.networks.get_or_insert_default().extend(&self.allowed_networks);
+    }
+
+    fn refusal(&self, fact: &Fact) -> Denial {
+        let (code, key, listed) = match fact {
+            Fact::File(_) => (
+                Code::PathNotAllowed,
+                "allowedPaths",
+                self.allowed_paths.as_ref().map(Patterns::shown),
+            ),
+            Fact::Host(_) => (
+                Code::HostNotAllowed,
+                "allowedHosts",
+                self.allowed_hosts.as_ref().map(Patterns::shown),
+            ),
+            Fact::Command(_) => {
+                let listed = self.allowed_commands.as_ref().map(Patterns::shown);
+                (Code::CommandNotAllowed, "allowedCommands", listed)
+            }
+            Fact::Table(_) => (
+                Code::DatabaseNotAllowed,
+                "allowedDatabases",
+                self.allowed_databases.as_deref().map(shown),
+            ),
+            _ => (Code::NotEntitled, "constraints", None),
+        };
+        let (name, listed) = (&self.name, listed.unwrap_or_default());
+        let reason =
+            format!("{fact} is not in the {key} of {name} ({listed}); list it there to allow it");
+        Denial::new(code, reason)
+    }
+}
+
+fn inside_root(fact: &Fact, path: &str, places: &Places) -> Result<(), Denial> {
+    if places.is_in_root(path) {
+        return Ok(());
+    }
+    let reason = format!(
+        "{fact} is outside the root ({}); to reach it, give the policy a file entitlement whose \
+         allowedPaths list it",
+        places.root()
+    );
+    Err(Denial::new(Code::PathNotAllowed, reason))
+}

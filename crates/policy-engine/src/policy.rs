@@ -1,0 +1,151 @@
+use std::{fmt, io};
+
+use writgate_core::{Decided, Limits, Places, PolicyEngine, Query, Ruling, Tracking, Verdict};
+
+use crate::chain::{Chain, Link};
+use crate::entitlement::Entitlements;
+use crate::matcher::Subject;
+use crate::read::{self, Draft};
+use crate::rules::Rules;
+use crate::sequence::Sequence;
+use crate::{Diagnostic, Diagnostics, Document, Preset};
+
+/// A policy file and all that it extends, checked and compiled.
+pub struct Policy {
+    name: String,
+    version: Option<String>,
+    description: Option<String>,
+    places: Places,
+    entitlements: Entitlements,
+    rules: Rules,
+    sequences: Vec<Sequence>,
+    limits: Limits,
+    tracking: Tracking,
+    warnings: Vec<Diagnostic>,
+    resolved: String,
+}
+
+impl Policy {
+    /// Compiles a preset for the workspace and home in `places`.
+    pub fn preset(preset: Preset, places: &Places) -> Result<Self, Diagnostics> {
+        let mut no_files = |_: &str, _: &str| Err(io::ErrorKind::NotFound.into());
+        Self::compile(Chain::follow(Link::preset(preset)?, &mut no_files)?, places)
+    }
+
+    /// Compiles `document`.
+    ///
+    /// For an `extends` that names no preset, `read` gets the name of the extending document and
+    /// the value, and returns the parent.
+    pub fn load(
+        document: Document,
+        places: &Places,
+        read: &mut dyn FnMut(&str, &str) -> io::Result<Document>,
+    ) -> Result<Self, Diagnostics> {
+        Self::compile(Chain::follow(Link::document(&document)?, read)?, places)
+    }
+
+    /// Rebuilds the policy that gave `text` as its [`PolicyEngine::resolved`], with the presets
+    /// as they were then.
+    pub fn from_resolved(text: &str) -> Result<Self, Diagnostics> {
+        let (chain, places) = Chain::from_resolved(text)?;
+        Self::compile(chain, &places)
+    }
+
+    /// The file's own `version`.
+    pub fn version(&self) -> Option<&str> {
+        self.version.as_deref()
+    }
+
+    /// The file's own `description`.
+    pub fn description(&self) -> Option<&str> {
+        self.description.as_deref()
+    }
+
+    /// What the policy tells the tracker.
+    pub fn tracking(&self) -> &Tracking {
+        &self.tracking
+    }
+
+    /// What loads, but is probably not what the author meant.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// How many rules there are, inherited ones included.
+    pub fn rule_count(&self) -> usize {
+        self.rules.len()
+    }
+
+    /// How many sequences are on, built-in ones included.
+    pub fn sequence_count(&self) -> usize {
+        self.sequences.len()
+    }
+
+    fn compile(chain: Chain, places: &Places) -> Result<Self, Diagnostics> {
+        let resolved = chain.resolved(places);
+        let (draft, warnings) = read::chain(chain, places)?;
+        let Draft { name, version, description, entitlements, limits, tracking, .. } = draft;
+        Ok(Self {
+            name,
+            version,
+            description,
+            places: places.clone(),
+            entitlements,
+            rules: Rules::new(draft.rules),
+            sequences: draft.sequences.into_iter().filter(Sequence::is_on).collect(),
+            limits,
+            tracking,
+            warnings,
+            resolved,
+        })
+    }
+
+    fn subject<'a>(&'a self, query: &'a Query<'a>) -> Subject<'a> {
+        Subject::new(query, &self.places, self.entitlements.is_new_url(query))
+    }
+}
+
+impl PolicyEngine for Policy {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn judge(&self, query: &Query<'_>) -> Ruling {
+        let mut subject = self.subject(query);
+        let verdict = match self.entitlements.check(query, &self.places) {
+            Ok(terms) => self.rules.judge(&subject).meet(Verdict::Allow(terms)),
+            Err(denial) => Verdict::Deny(denial),
+        };
+        subject.verdict = query.so_far().max(verdict.decided());
+        let mut ruling = Ruling::from(verdict);
+        for sequence in &self.sequences {
+            ruling = sequence.watch(&subject, ruling);
+        }
+        ruling
+    }
+
+    fn could_allow(&self, query: &Query<'_>) -> Verdict {
+        let subject = self.subject(query);
+        let members = query.call().capability().members();
+        let each = members.iter().map(|member| {
+            let entitled = self.entitlements.check_capability(member);
+            Verdict::from(entitled.and_then(|()| self.rules.could_allow(member, &subject)))
+        });
+        let lenient = each.min_by_key(|verdict| verdict.decided() == Decided::Deny);
+        lenient.unwrap_or_else(Verdict::allow)
+    }
+
+    fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    fn resolved(&self) -> String {
+        self.resolved.clone()
+    }
+}
+
+impl fmt::Debug for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Policy").field("name", &self.name).finish_non_exhaustive()
+    }
+}

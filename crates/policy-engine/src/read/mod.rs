@@ -1,0 +1,104 @@
+//! Reads policy files, going on past each mistake so that all of them are reported.
+
+mod entitlements;
+mod lints;
+mod matcher;
+mod reader;
+mod rules;
+mod sequences;
+mod settings;
+mod tools;
+
+use writgate_core::{Limits, Places, Tracking};
+
+use self::reader::Reader;
+use crate::chain::{Chain, Link};
+use crate::entitlement::Entitlements;
+use crate::matcher::Clause;
+use crate::rules::Rule;
+use crate::sequence::Sequence;
+use crate::yaml::Node;
+use crate::{Diagnostic, Diagnostics};
+
+const KEYS: &[&str] = &[
+    "name",
+    "version",
+    "description",
+    "extends",
+    "entitlements",
+    "rules",
+    "sequences",
+    "quarantine",
+    "provenance",
+    "tools",
+    "untrustedPaths",
+    "secretPaths",
+    "notSecretPaths",
+    "secretMemory",
+    "grants",
+    "approvals",
+];
+
+/// A policy as far as it has been read. Each file is laid over its parent.
+#[derive(Default)]
+pub(crate) struct Draft {
+    pub(crate) name: String,
+    pub(crate) version: Option<String>,
+    pub(crate) description: Option<String>,
+    pub(crate) entitlements: Entitlements,
+    /// A child's rules stand before its parent's.
+    pub(crate) rules: Vec<(Rule, Vec<Clause>)>,
+    pub(crate) sequences: Vec<Sequence>,
+    pub(crate) limits: Limits,
+    pub(crate) tracking: Tracking,
+}
+
+/// Reads every file of `chain`, and returns the policy with its warnings.
+pub(crate) fn chain(
+    chain: Chain,
+    places: &Places,
+) -> Result<(Draft, Vec<Diagnostic>), Diagnostics> {
+    let mut draft = Draft::default();
+    let (mut errors, mut warnings) = (chain.broken, Vec::new());
+    let last = chain.links.len().saturating_sub(1);
+    for (depth, Link { tree, built_in, mistakes }) in chain.links.into_iter().rev().enumerate() {
+        let mut reader = Reader { places, built_in, errors: mistakes, warnings: Vec::new() };
+        draft.name = tree.source.name.to_string();
+        reader.policy(&tree.node, &mut draft);
+        if depth == last && draft.rules.is_empty() && tree.get("extends").is_none() {
+            let help = "add `rules`, or start from a preset with `extends: safe`";
+            reader.warn(&tree.node, "there are no rules, so every call is denied", help);
+        }
+        errors.extend(tree.source.locate(reader.errors));
+        warnings.extend(tree.source.locate(reader.warnings));
+    }
+    Diagnostics::check(errors).map(|()| (draft, warnings))
+}
+
+impl Reader<'_> {
+    fn policy(&mut self, node: &Node, draft: &mut Draft) {
+        let Some(map) = self.map(node, "a policy", KEYS) else { return };
+        let given = |key| map.get(key).filter(|node| !node.is_null());
+        if let Some(name) = given("name").and_then(|node| self.prose(node)) {
+            draft.name = name;
+        }
+        draft.version = given("version").and_then(|node| self.prose(node));
+        draft.description = given("description").and_then(|node| self.prose(node));
+        if let Some(node) = map.get("entitlements") {
+            draft.entitlements.closed |= map.get("extends").is_none();
+            self.entitlements(node, &mut draft.entitlements);
+        }
+        if let Some(node) = given("rules") {
+            self.rules(node, &mut draft.rules);
+        }
+        if let Some(node) = given("sequences") {
+            self.sequences(node, &mut draft.sequences);
+        }
+        if let Some(node) = given("tools") {
+            self.tools(node, &mut draft.tracking.tools);
+        }
+        self.limits(map, &mut draft.limits);
+        self.tracking(map, &mut draft.tracking);
+        draft.limits.provenance = draft.tracking.mode;
+    }
+}

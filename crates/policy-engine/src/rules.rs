@@ -1,0 +1,168 @@
+use writgate_core::{
+    Access, CapabilityId, Code, Concern, Decided, Denial, Digest, Effect, Fact, Terms, Verdict,
+};
+
+use crate::index::Index;
+use crate::matcher::{Clause, Effects, Hold, Kinds, Outlook, Subject, access_of};
+
+/// A policy's rules, in the order in which they are tried.
+#[derive(Debug)]
+pub(crate) struct Rules {
+    rules: Vec<Rule>,
+    /// Every clause of every rule, in that order, with the place of its rule.
+    clauses: Vec<(Clause, usize)>,
+    index: Index,
+}
+
+#[derive(Debug)]
+pub(crate) struct Rule {
+    pub(crate) id: String,
+    pub(crate) priority: u32,
+    pub(crate) decision: Decided,
+    pub(crate) reason: Option<String>,
+    /// An approval for the rest of the run covers every call that this rule holds.
+    pub(crate) approved_as_a_whole: bool,
+}
+
+/// A rule that matched, and the place of the clause that did.
+#[derive(Clone, Copy)]
+struct Found<'a> {
+    at: usize,
+    clause: &'a Clause,
+    rule: &'a Rule,
+}
+
+impl Rules {
+    /// Takes a child's rules before its parent's, which settles ties.
+    pub(crate) fn new(mut written: Vec<(Rule, Vec<Clause>)>) -> Self {
+        written.sort_by_key(|(rule, _)| rule.priority);
+        let (mut rules, mut clauses) = (Vec::new(), Vec::new());
+        for (rule, matcher) in written {
+            clauses.extend(matcher.into_iter().map(|clause| (clause, rules.len())));
+            rules.push(rule);
+        }
+        let handles: Vec<_> = clauses.iter().map(|(clause, _)| clause.handles()).collect();
+        Self { rules, clauses, index: Index::new(&handles) }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.rules.len()
+    }
+
+    /// Judges each fact by the first rule that matches it. The strictest verdict wins.
+    pub(crate) fn judge(&self, call: &Subject<'_>) -> Verdict {
+        let is_command = |subject: &Subject<'_>| matches!(subject.focus, Some(Fact::Command(_)));
+        let commands = call.each().filter(is_command);
+        let others = call.each().filter(|subject| !is_command(subject));
+        let mut carrier: Option<Found<'_>> = None;
+        let mut allowed = None;
+        let mut held: Vec<(&Rule, Subject<'_>, usize)> = Vec::new();
+        for subject in commands.chain(others) {
+            let Some(found @ Found { rule, .. }) = self.decide(&subject, carrier) else {
+                return Verdict::Deny(unmatched(&subject.describe(), subject.query.facts().effect));
+            };
+            let on_command = is_command(&subject) && found.clause.kinds().overlap(Kinds::COMMAND);
+            if on_command && carrier.is_none_or(|old| old.rule.decision < rule.decision) {
+                carrier = Some(found);
+            }
+            match rule.decision {
+                Decided::Allow => allowed = allowed.or(Some(rule)),
+                Decided::Ask => match held.iter_mut().find(|(old, ..)| old.id == rule.id) {
+                    Some((.., more)) => {
+                        *more += usize::from(found.clause.kinds() != Kinds::COMMAND)
+                    }
+                    None => held.push((rule, subject, 0)),
+                },
+                Decided::Deny => return Verdict::Deny(rule.denial(&subject.describe())),
+            }
+        }
+        let terms = allowed.filter(|_| held.is_empty()).map(|rule| Terms::by_rule(&rule.id));
+        let asks = held.iter().map(|(rule, subject, more)| rule.concern(subject, *more));
+        asks.map(Verdict::ask).fold(Verdict::Allow(terms.unwrap_or_default()), Verdict::meet)
+    }
+
+    /// The rule for one fact. The rule that decided a command carries what the command reads, and
+    /// if it asks all that the command touches, unless another rule picks out that very fact.
+    fn decide<'a>(
+        &'a self,
+        subject: &Subject<'_>,
+        carrier: Option<Found<'a>>,
+    ) -> Option<Found<'a>> {
+        let carrier = carrier.filter(|carrier| match subject.focus {
+            Some(Fact::Command(_)) | None => false,
+            Some(_) if carrier.rule.decision == Decided::Ask => true,
+            Some(Fact::Host(_)) => false,
+            Some(fact) => access_of(fact) == Some(Access::Read),
+        });
+        let accept = |at: usize| {
+            let hold = self.clauses.get(at).and_then(|(clause, _)| clause.holds(subject));
+            hold.is_some_and(|hold| hold == Hold::OfTheFact || carrier.is_none_or(|c| at < c.at))
+        };
+        self.index.first(subject, &accept).and_then(|at| self.found(at)).or(carrier)
+    }
+
+    fn found(&self, at: usize) -> Option<Found<'_>> {
+        let (clause, rule) = self.clauses.get(at)?;
+        Some(Found { at, clause, rule: self.rules.get(*rule)? })
+    }
+
+    /// Checks that some call of `capability` could be allowed or approved.
+    pub(crate) fn could_allow(
+        &self,
+        capability: &CapabilityId,
+        subject: &Subject<'_>,
+    ) -> Result<(), Denial> {
+        let effect = subject.query.facts().effect;
+        // The arguments settle whether a built-in write creates, changes or deletes.
+        let effects = match effect {
+            Effect::Read | Effect::Fetch | Effect::Execute => Effects::of(effect),
+            _ if capability.is_foreign() => Effects::of(effect),
+            _ => Effects::of(effect).with(Effects::WRITE),
+        };
+        for Found { clause, rule, .. } in (0..self.clauses.len()).filter_map(|at| self.found(at)) {
+            match (clause.outlook(capability, effects, subject), rule.decision) {
+                (Outlook::Never, _) | (Outlook::Maybe, Decided::Deny) => {}
+                (Outlook::Always, Decided::Deny) => return Err(rule.denial(capability.as_str())),
+                (_, Decided::Allow | Decided::Ask) => return Ok(()),
+            }
+        }
+        Err(unmatched(capability.as_str(), effect))
+    }
+}
+
+impl Rule {
+    fn denial(&self, what: &str) -> Denial {
+        let reason = format!(
+            "{what} is denied by the rule {}{}; only a change to that rule, or an allow rule with \
+             a lower priority number, lets it through",
+            self.id,
+            self.why()
+        );
+        Denial::new(Code::DeniedByRule, reason).by_rule(&self.id)
+    }
+
+    fn concern(&self, subject: &Subject<'_>, more: usize) -> Concern {
+        let more = if more == 0 { String::new() } else { format!(" and {more} more") };
+        let (what, id, why) = (subject.describe(), &self.id, self.why());
+        let reason = format!("{what}{more} needs a person's approval under the rule {id}{why}");
+        let concern = Concern::new(Code::ApprovalRequired, reason).by_rule(id);
+        if self.approved_as_a_whole {
+            concern.about(Digest::of("rule", &[id.as_bytes()]))
+        } else {
+            concern
+        }
+    }
+
+    fn why(&self) -> String {
+        self.reason.as_ref().map_or_else(String::new, |reason| format!(" ({reason})"))
+    }
+}
+
+fn unmatched(what: &str, effect: Effect) -> Denial {
+    let fix = match effect {
+        Effect::Unknown => "declare what the tool does under `tools`, or add a rule for it",
+        _ => "add a rule with `decision: allow` or `require-approval` that matches it",
+    };
+    let reason = format!("no rule allows {what} (effect: {effect}); {fix}");
+    Denial::new(Code::NoMatchingRule, reason)
+}

@@ -1,0 +1,126 @@
+use writgate_core::{Code, Concern, Denial, Label, Note, Query, Ruling, Trip, Verdict};
+
+use crate::matcher::{Clause, Subject, Test};
+
+/// Steps that are each harmless, and in this order are not.
+///
+/// How far a run has got is kept in its notes, so a call costs the same however long the run is.
+#[derive(Debug, Clone)]
+pub(crate) struct Sequence {
+    pub(crate) id: String,
+    pub(crate) steps: Vec<Step>,
+    /// How many calls after the first step the last may come.
+    pub(crate) within: Option<u64>,
+    pub(crate) response: Response,
+    pub(crate) reason: Option<String>,
+}
+
+/// What a match leads to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Response {
+    Quarantine,
+    Deny,
+    Ask,
+    Off,
+}
+
+/// One call of a sequence.
+#[derive(Debug, Clone)]
+pub(crate) struct Step {
+    /// Matchers on input that the run must have taken in by then.
+    pub(crate) inputs: Vec<Vec<Clause>>,
+    pub(crate) matcher: Vec<Clause>,
+    /// The call must be riskier than the one that matched the step before.
+    pub(crate) riskier: bool,
+}
+
+impl Sequence {
+    pub(crate) fn is_on(&self) -> bool {
+        self.response != Response::Off
+    }
+
+    /// Adds to `ruling` how the call advances or completes the sequence.
+    pub(crate) fn watch(&self, call: &Subject<'_>, mut ruling: Ruling) -> Ruling {
+        let query = call.query;
+        for (at, step) in self.steps.iter().enumerate() {
+            let Some((subject, start)) = self.reaches(at, step, call) else { continue };
+            let Some(next) = self.steps.get(at + 1) else {
+                return ruling.meet(self.respond(&subject));
+            };
+            let key = self.key(at, next.riskier.then(|| query.facts().effect.risk()));
+            // With no window the position does not matter, and the note is written once.
+            let start = self.within.map_or(0, |_| start);
+            if query.note(&key).is_none_or(|old| old < start) {
+                let note = if step.tests_verdict() { Note::always } else { Note::if_admitted };
+                ruling.notes.push(note(key, start));
+            }
+        }
+        ruling
+    }
+
+    /// The fact with which the call matches `step`, and where that match of the sequence began.
+    fn reaches<'a>(
+        &self,
+        at: usize,
+        step: &Step,
+        call: &Subject<'a>,
+    ) -> Option<(Subject<'a>, u64)> {
+        let query = call.query;
+        let mut start = query.position();
+        for input in &step.inputs {
+            start = start.min(input.iter().filter_map(|clause| clause.last_input(query)).max()?);
+        }
+        let holds = |subject: &Subject<'_>| step.matcher.iter().any(|c| c.holds(subject).is_some());
+        let subject = call.each().find(holds)?;
+        if let Some(before) = at.checked_sub(1) {
+            let noted = |risk| query.note(&self.key(before, risk));
+            let lower = (0..query.facts().effect.risk()).map(Some);
+            start =
+                start.min(if step.riskier { lower.filter_map(noted).max() } else { noted(None) }?);
+        }
+        let age = query.position().saturating_sub(start);
+        self.within.is_none_or(|calls| age <= calls).then_some((subject, start))
+    }
+
+    fn key(&self, step: usize, risk: Option<u8>) -> String {
+        match risk {
+            Some(risk) => format!("sequence/{step}.{risk}/{}", self.id),
+            None => format!("sequence/{step}/{}", self.id),
+        }
+    }
+
+    fn respond(&self, subject: &Subject<'_>) -> Ruling {
+        let mut reason = format!("{} completes the sequence {}", subject.describe(), self.id);
+        reason.extend(self.reason.iter().map(|why| format!(": {why}")));
+        reason.extend(self.witness(subject.query).map(|label| format!(" (from {})", label.origin)));
+        let deny = |reason| Verdict::Deny(Denial::new(Code::Sequence, reason).by_rule(&self.id));
+        match self.response {
+            Response::Quarantine => {
+                let mut ruling = Ruling::from(deny(reason.clone()));
+                ruling.trip = Some(Trip::new(&self.id, reason));
+                ruling
+            }
+            Response::Deny => {
+                deny(reason + "; do this in another run, or change it under `sequences`").into()
+            }
+            Response::Ask => {
+                let reason = reason + "; it needs a person's approval";
+                Verdict::ask(Concern::new(Code::Sequence, reason).by_rule(&self.id)).into()
+            }
+            Response::Off => Verdict::allow().into(),
+        }
+    }
+
+    /// The input that armed the sequence.
+    fn witness<'a>(&self, query: &Query<'a>) -> Option<&'a Label> {
+        let matchers = self.steps.iter().flat_map(|step| step.inputs.iter().chain([&step.matcher]));
+        matchers.flatten().find_map(|clause| clause.witness(query))
+    }
+}
+
+impl Step {
+    /// A step on verdicts is about attempts. Any other is about what was done.
+    fn tests_verdict(&self) -> bool {
+        self.matcher.iter().flat_map(Clause::tests).any(|test| matches!(test, Test::Verdict(_)))
+    }
+}
