@@ -157,6 +157,8 @@ kinded_words! {
         Owner = "owner",
         /// It is typed, but an outsider chooses it.
         Outsider = "outsider",
+        /// A list of names that only members add to, though an outsider may word an entry.
+        Roster = "roster",
         /// A list that an outsider might add to.
         Directory = "directory",
         /// Free text by an authenticated member.
