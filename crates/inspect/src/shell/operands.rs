@@ -1,0 +1,322 @@
+//! What a program's options and operands touch.
+
+use super::knowledge::{Mark, Marks, Program};
+use super::options::Arguments;
+use super::program::{Findings, UNKNOWN_ARGUMENT};
+use super::syntax::is_number;
+use super::word::{Kind, Word, file_name, join};
+use super::{FileUse, MAX_WORDS, scripts};
+
+/// Reading or writing these touches no file.
+const STREAMS: &[&str] = &[
+    "/dev/null",
+    "/dev/stdin",
+    "/dev/stdout",
+    "/dev/stderr",
+    "/dev/zero",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/fd/0",
+    "/dev/fd/1",
+    "/dev/fd/2",
+];
+
+/// The longest path that the system accepts.
+const MAX_PATH: usize = 4096;
+
+/// The marks in force for one run of a program: its own, and those of the options given.
+pub(super) struct Mode<'a> {
+    marks: Marks,
+    pub port: Option<&'a Word>,
+}
+
+impl Mode<'_> {
+    pub(super) fn has(&self, mark: Mark) -> bool {
+        self.marks.has(mark)
+    }
+}
+
+impl Findings {
+    pub(super) fn apply(&mut self, program: &Program, arguments: &Arguments<'_>) {
+        let mut marks = program.is.clone();
+        for (given, value) in &arguments.options {
+            let fetches = |method: &Word| method.is("GET") || method.is("HEAD");
+            let sends = given.has(Mark::Method) && !value.as_ref().is_some_and(fetches);
+            for mark in given.0.iter().copied().chain(sends.then_some(Mark::Sends)) {
+                if !marks.has(mark) {
+                    marks.0.push(mark);
+                }
+            }
+        }
+        let port = program.operands.iter().position(|operand| operand.has(Mark::Port));
+        let port = port.and_then(|index| arguments.operands.get(index).copied());
+        let mode = Mode { marks, port: arguments.value(Mark::Port).or(port) };
+        let hands_on = [Mark::Family, Mark::Wrapper, Mark::Shell].iter().any(|m| mode.has(*m));
+        let reads = mode.has(Mark::Reader) || mode.has(Mark::Informs) || mode.has(Mark::Family);
+        self.offline = !hands_on && (mode.has(Mark::Reader) || mode.has(Mark::Offline));
+        if arguments.informs && !mode.has(Mark::Opaque) {
+            return;
+        }
+        self.changes |= !reads || mode.has(Mark::Changes) || arguments.unsure;
+        self.networked |= mode.has(Mark::Networked);
+        self.destructive |= mode.has(Mark::Destructive);
+        if mode.has(Mark::Opaque) {
+            self.unseen_code("it can run other code or commands, which are not followed");
+        }
+        let scripted = program.operands.iter().any(|o| o.has(Mark::Sed) || o.has(Mark::Awk));
+        if arguments.unsure && (hands_on || scripted) {
+            self.unseen_code("an option is not known, so what it runs is not known either");
+        }
+        if arguments.wild && !mode.has(Mark::Informs) {
+            self.doubt(UNKNOWN_ARGUMENT);
+            // The argument could be an option that runs something.
+            self.runs_code |= scripted
+                || program.options().any(|(_, m)| m.has(Mark::Opaque) || m.has(Mark::Code));
+        }
+        let (moves, others): (Vec<_>, Vec<_>) =
+            arguments.options.iter().partition(|(marks, _)| marks.has(Mark::Folder));
+        // `tar -C` moves the members, but not the archive.
+        let (early, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|(marks, _)| marks.has(Mark::Archive));
+        for (marks, value) in early.into_iter().chain(moves).chain(others) {
+            let Some(value) = value else { continue };
+            if hands_on && matches!(value.kind, Kind::Glob(_) | Kind::Beneath(_)) {
+                self.unseen_code(UNKNOWN_ARGUMENT);
+            }
+            self.value(marks, value, &mode, false);
+            if arguments.unsure && marks.has(Mark::Text) {
+                self.guess(value);
+            }
+        }
+        arguments.strays.iter().for_each(|stray| self.guess(stray));
+        if !hands_on && !mode.has(Mark::Interpreter) {
+            self.operands(program, arguments, &mode);
+        }
+    }
+
+    fn operands(&mut self, program: &Program, arguments: &Arguments<'_>, mode: &Mode<'_>) {
+        let mut operands: Vec<&Word> =
+            arguments.operands.iter().copied().chain(arguments.rest).collect();
+        let roles = program.operands.get(usize::from(mode.has(Mark::First))..).unwrap_or_default();
+        let here = Word::literal(".");
+        if mode.has(Mark::Here) && operands.len() < roles.len() {
+            operands.push(&here);
+        }
+        let target = arguments.value(Mark::Target);
+        let last = program.last.as_ref().filter(|_| operands.len() > 1 && target.is_none());
+        let last = last.and_then(|marks| Some((marks, operands.pop()?)));
+        let suffix = arguments.value(Mark::Suffix).filter(|suffix| suffix.text.len() < MAX_PATH);
+        let mut named = Vec::new();
+        for (index, word) in operands.iter().enumerate() {
+            let Some(marks) = roles.get(index).or(roles.last()) else {
+                self.unknown(std::slice::from_ref(*word));
+                continue;
+            };
+            self.value(marks, word, mode, true);
+            // `git checkout main` moves to a branch, and `git checkout -- .` undoes edits.
+            let files = arguments.separated
+                || word.text.starts_with('.')
+                || operands.len() > 1
+                || word
+                    .text
+                    .rsplit_once('.')
+                    .is_some_and(|(_, end)| end.starts_with(char::is_alphabetic))
+                || word.text.ends_with('/')
+                || word.exact().is_none();
+            self.destructive |= marks.has(Mark::Discards) && files && !mode.has(Mark::Keeps);
+            if let Some(suffix) = suffix.filter(|_| marks.has(Mark::Read) && word.exact().is_some())
+            {
+                let text = format!("{}{}", word.text, suffix.text);
+                self.file(&Word { text, kind: word.kind.clone() }, |file| file.written = true);
+            }
+            if marks.has(Mark::Read) {
+                named.push((*word).clone());
+            } else if arguments.unsure {
+                self.guess(word);
+            }
+        }
+        if let Some((marks, word)) = last {
+            self.value(marks, word, mode, true);
+        }
+        if let Some(target) =
+            target.or(last.map(|(_, word)| word)).filter(|_| mode.has(Mark::Copies))
+        {
+            operands.iter().for_each(|source| self.copy(source, target, mode));
+        }
+        if mode.has(Mark::Extracts) && !mode.has(Mark::Informs) && target.is_none() {
+            self.file(&here, |file| (file.written, file.recursive) = (true, true));
+        }
+        self.listed = (mode.has(Mark::Lists) && !named.is_empty()).then_some(named);
+    }
+
+    /// A target that is a folder gains a file with the source's name.
+    fn copy(&mut self, source: &Word, target: &Word, mode: &Mode<'_>) {
+        if target.exact().is_none() || (self.networked && target.text.contains(':')) {
+            return;
+        }
+        let name =
+            source.exact().map(file_name).filter(|name| ![".", "..", "~", ""].contains(name));
+        let recursive = name.is_none() || mode.has(Mark::Recursive);
+        let text = name.map_or(target.text.clone(), |name| join(&target.text, name));
+        if !STREAMS.contains(&target.text.as_str()) {
+            self.file(&Word { text, kind: target.kind.clone() }, |file| {
+                (file.written, file.guessed, file.recursive) = (true, true, recursive);
+            });
+        }
+    }
+
+    fn value(&mut self, marks: &Marks, word: &Word, mode: &Mode<'_>, operand: bool) {
+        let Some(role) = marks.role() else { return };
+        let recursive = marks.has(Mark::Recursive) || (operand && mode.has(Mark::Recursive));
+        let names_only = operand && mode.has(Mark::Names);
+        let read = |file: &mut FileUse| (file.recursive, file.names_only) = (recursive, names_only);
+        let write = |file: &mut FileUse| (file.written, file.recursive) = (true, recursive);
+        if operand {
+            self.changes |= marks.has(Mark::Changes) && !mode.has(Mark::Informs);
+        }
+        match role {
+            Mark::Read | Mark::Archive if word.is("-") => {}
+            Mark::Write if word.is("-") && !operand => {}
+            Mark::Read => {
+                self.file(word, read);
+                if marks.has(Mark::Write) || (operand && mode.has(Mark::InPlace)) {
+                    self.file(word, write);
+                }
+            }
+            Mark::Write | Mark::Target => {
+                self.destructive |=
+                    mode.has(Mark::Removes) && (recursive || word.exact().is_none());
+                self.file(word, write);
+            }
+            Mark::Archive => {
+                // `tar` takes `host:file` for an archive on another machine.
+                if word.text.split('/').next().is_some_and(|first| first.contains(':')) {
+                    self.unseen_code("the archive may be on another machine");
+                }
+                self.file(word, |file| file.written = mode.has(Mark::Creates));
+            }
+            Mark::Maybe | Mark::Revision => {
+                // `git show HEAD:.env` shows that file.
+                let inner = word.known().rfind(':').filter(|_| role == Mark::Revision);
+                let inner = inner.map(|at| word.tail(at + 1));
+                for word in inner.iter().chain([word]) {
+                    self.file(word, |file| {
+                        read(file);
+                        file.guessed = true;
+                        file.written = marks.has(Mark::Write);
+                    });
+                }
+            }
+            Mark::Folder => match word.exact().and(word.path()) {
+                Some(path) if self.folder.len() < MAX_PATH => {
+                    self.file(word, |file| file.names_only = true);
+                    self.folder = join(&self.folder, &path);
+                }
+                _ => self.doubt("the folder that it changes to is not known"),
+            },
+            Mark::Code => self.unseen_code("it is given code or a command, which is not followed"),
+            Mark::Script => {
+                self.file(word, |_| {});
+                self.unseen_code("it takes its script or its options from a file");
+            }
+            Mark::Module if word.exact().is_none() => self.unseen_code(UNKNOWN_ARGUMENT),
+            Mark::Sed => scripts::sed(word, self),
+            Mark::Awk => scripts::awk(word, self),
+            Mark::Url | Mark::Remote | Mark::Login | Mark::Host => {
+                self.place(role, marks, word, mode)
+            }
+            Mark::Data => self.data(word),
+            Mark::Keyed => match word.known().split_once('=') {
+                Some((key @ ("if" | "of"), _)) => {
+                    self.file(&word.tail(3).with_home(), |file| file.written = key == "of");
+                }
+                Some(_) => {}
+                None => self.doubt(UNKNOWN_ARGUMENT),
+            },
+            Mark::Suffix if word.exact().is_none_or(|text| text.contains(['/', '*'])) => {
+                self.doubt("the backup's name is not followed");
+            }
+            Mark::Refspec => self.destructive |= word.text.starts_with(['+', ':']),
+            Mark::Port if !word.exact().is_some_and(is_number) => {
+                self.doubt("the port is not known")
+            }
+            _ if marks.has(Mark::Inert) => {}
+            // A glob is any number of words, and those after the first may stand where files do.
+            _ if matches!(word.kind, Kind::Glob(_) | Kind::Beneath(_)) => self.guess(word),
+            _ => {}
+        }
+    }
+
+    /// The arguments of a program of which nothing is known.
+    pub(super) fn unknown(&mut self, words: &[Word]) {
+        (self.changes, self.offline) = (true, false);
+        for word in words {
+            if matches!(word.kind, Kind::Unknown | Kind::Partial(_)) {
+                self.doubt(UNKNOWN_ARGUMENT);
+            }
+            let known = word.known();
+            if let Some((name, _)) = known.split_once('=').filter(|(name, _)| !name.contains('/')) {
+                self.guess(&word.tail(name.len() + 1).with_home());
+            } else if known.starts_with('@') {
+                self.guess(&word.tail(1).with_home());
+            } else if known.starts_with('-') && !known.starts_with("--") {
+                self.guess(&word.tail(2).with_home());
+            }
+            if !known.starts_with('-') {
+                self.guess(word);
+            }
+        }
+    }
+
+    pub(super) fn guess(&mut self, word: &Word) {
+        if word.looks_like_path() {
+            self.file(word, |file| file.guessed = true);
+        } else {
+            self.mention(word);
+        }
+    }
+
+    pub(super) fn redirect(&mut self, word: &Word, written: bool) {
+        if !self.socket(word) {
+            self.file(word, |file| file.written = written);
+        }
+    }
+
+    /// Adds the file that `word` names, as read unless `shape` says otherwise.
+    pub(super) fn file(&mut self, word: &Word, shape: impl Fn(&mut FileUse)) {
+        let (words, beneath) = match &word.kind {
+            Kind::Pipe => return,
+            Kind::Beneath(folders) => (folders.as_slice(), true),
+            _ => (std::slice::from_ref(word), false),
+        };
+        for word in words {
+            if self.files.len() > MAX_WORDS {
+                return;
+            }
+            let Some(path) = word.path() else {
+                self.doubt("a file's name is only known when it runs");
+                continue;
+            };
+            if path.is_empty() || STREAMS.contains(&path.as_str()) {
+                continue;
+            }
+            if path.len() > MAX_PATH {
+                self.doubt("a file's name is too long");
+                continue;
+            }
+            let mut file = FileUse {
+                path,
+                folder: self.folder.clone(),
+                written: false,
+                glob: matches!(word.kind, Kind::Glob(_)),
+                recursive: false,
+                names_only: false,
+                guessed: false,
+            };
+            shape(&mut file);
+            file.recursive |= beneath;
+            self.changes |= file.written;
+            self.files.push(file);
+        }
+    }
+}
