@@ -16,7 +16,7 @@ const WORD_START: &str = r"(?:\b|_|\\[nrt]|\\u00[0-9a-fA-F]{2}|%[0-9a-fA-F]{2}|\
 #[derive(Debug, Clone)]
 pub struct Detector {
     name: Cow<'static, str>,
-    triggers: Vec<Cow<'static, str>>,
+    triggers: Vec<String>,
     pattern: Cow<'static, str>,
     spares_placeholders: bool,
     compiled: OnceLock<Option<Regex>>,
@@ -36,7 +36,7 @@ impl Detector {
         }
         Ok(Self {
             name: name.to_owned().into(),
-            triggers: triggers.iter().map(|text| text.to_string().into()).collect(),
+            triggers: triggers.iter().map(|text| text.to_string()).collect(),
             pattern: pattern.to_owned().into(),
             spares_placeholders: false,
             compiled: Some(Regex::new(pattern).map_err(Error::Pattern)?).into(),
@@ -52,7 +52,7 @@ impl Detector {
             let (triggers, pattern) = rest.trim_start().split_once(' ')?;
             Some(Self {
                 name: name.into(),
-                triggers: triggers.split(',').map(Cow::from).collect(),
+                triggers: triggers.split(',').map(|text| text.replace('+', " ")).collect(),
                 pattern: pattern.trim().into(),
                 spares_placeholders: labelled,
                 compiled: OnceLock::new(),

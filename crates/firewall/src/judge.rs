@@ -13,6 +13,13 @@ pub(crate) fn is_secret(name: &[u8], kind: Kind, value: &[u8], words: &Words) ->
     let fits = match kind {
         Kind::Always => true,
         Kind::Generated | Kind::Query => is_generated(value),
+        Kind::Token => {
+            let compound = value.iter().any(|byte| b"-_".contains(byte)) && !is_upper(value);
+            let plain =
+                value.len() >= 8 && value.iter().all(|byte| is_word(*byte) || *byte == b'-');
+            let named = words.has_stem(value) && !is_camel(value);
+            is_generated(value) || plain && (compound || named || is_upper(name))
+        }
         Kind::Long => value.len() >= 20 && is_generated(value) && !value.contains(&b'.'),
         Kind::Cookie | Kind::SetCookie => false,
     };
@@ -29,6 +36,7 @@ pub(crate) fn is_placeholder(value: &[u8], words: &Words) -> bool {
         [b'$', b'{' | b'(', ..] | [b'{', b'{', ..] | [b'#' | b'%', b'{' | b'(', ..] => true,
         [b'{', .., b'}'] | [b'<', .., b'>'] | [b'%', .., b'%'] | [b'%', _] => true,
         [b'_', b'_', .., b'_', b'_'] | [.., b'.', b'.', b'.'] => true,
+        [b'#', colour @ ..] => colour.len() == 6 && colour.iter().all(u8::is_ascii_hexdigit),
         [b'[', inner @ .., b']'] => !has_digit(inner),
         [b'$', name @ ..] => {
             name.iter().all(|byte| is_word(*byte) || b".:".contains(byte))
@@ -84,7 +92,8 @@ fn is_location(value: &[u8]) -> bool {
         && value.iter().any(u8::is_ascii_uppercase)
         && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/+=".contains(byte));
     let starts = ["/", "./", "../", "~/", "http://", "https://", "file:", "arn:", "op://", "c:\\"];
-    !base64 && starts.iter().any(|start| begins(value, start.as_bytes()))
+    let symbols = value.iter().any(|byte| b"!#$^*".contains(byte)) && !holds(value, b"${");
+    !base64 && !symbols && starts.iter().any(|start| begins(value, start.as_bytes()))
 }
 
 /// As in `ACCESS_TOKEN = "access_token"` and `PASSWORD = "DB_PASSWORD"`.
@@ -107,13 +116,17 @@ pub(crate) fn is_expression(text: &[u8]) -> bool {
     let word = head(text, run(text, |byte| !byte.is_ascii_whitespace() && !b"\"'".contains(&byte)));
     let closes = word.last().is_some_and(|last| b"()[],;?\\".contains(last));
     match rest {
+        // A repetition in a grammar, as in `token = 1*tchar`, or a class in a regular expression.
+        [b'*', ..] if matches!(path, [b'0'..=b'9']) => true,
+        [b'\\', ..] if path.is_empty() => true,
         _ if holds(path, b"::") => true,
         [b'-', b'>', ..] | [b'!', b'(' | b'[' | b'{', ..] | [b' ', b'{', ..] => true,
-        [b'<', next, ..] => *next != b'/' && !begins(rest, b"<br"),
+        [b'<', b'/', ..] | [b'<', b'b', b'r', ..] => false,
+        [b'<', ..] => closes || word.contains(&b'>') || !has_digit(word),
         [b'(' | b'[' | b'{', ..] => {
             path.is_empty() || closes || !has_digit(word) || path.iter().any(|b| b"._".contains(b))
         }
-        _ => path.is_empty() && starts_in(rest, b"|>=/") && !is_random(word),
+        _ => path.is_empty() && starts_in(rest, b"|>=") && !is_random(word),
     }
 }
 

@@ -1,3 +1,5 @@
+use crate::bytes::{after, begins};
+
 /// Finds many short texts at once, in any ASCII case.
 ///
 /// An Aho-Corasick automaton takes long to build for a process that makes one call, and each of
@@ -5,12 +7,13 @@
 /// look-up of three hashed bytes.
 #[derive(Debug)]
 pub(crate) struct Sieve<T> {
-    /// For each hash, one more than the index of its first entry, or zero.
-    first: Box<[u32; SLOTS]>,
+    /// For each hash, one more than the index at which to start looking for its entries, or zero.
+    first: Box<[u8; SLOTS]>,
     entries: Vec<Entry<T>>,
 }
 
-const SLOTS: usize = 1 << 13;
+const SLOTS: usize = 1 << 15;
+const BLOCK: usize = 16;
 
 #[derive(Debug)]
 struct Entry<T> {
@@ -30,9 +33,9 @@ impl<T: Copy> Sieve<T> {
         let mut entries: Vec<Entry<T>> = texts.filter_map(entry).collect();
         entries.sort_by_key(|entry| entry.slot);
         let mut first = Box::new([0; SLOTS]);
-        for (number, entry) in (1..).zip(&entries) {
+        for (number, entry) in (1usize..).zip(&entries) {
             if let Some(first @ 0) = first.get_mut(entry.slot) {
-                *first = number;
+                *first = u8::try_from(number).unwrap_or(u8::MAX);
             }
         }
         Self { first, entries }
@@ -40,38 +43,36 @@ impl<T: Copy> Sieve<T> {
 
     /// Calls `hit` with the start and the tag of every occurrence, from left to right.
     pub(crate) fn search(&self, text: &[u8], mut hit: impl FnMut(usize, T)) {
-        let (mut at, mut rest) = (0, text);
-        while let Some((window, tail)) = rest.first_chunk::<11>().zip(rest.get(8..)) {
-            let &[a, b, c, d, e, f, g, h, i, j, k] = window;
-            let any = self.lookup([a, b, c, d])
-                | self.lookup([b, c, d, e])
-                | self.lookup([c, d, e, f])
-                | self.lookup([d, e, f, g])
-                | self.lookup([e, f, g, h])
-                | self.lookup([f, g, h, i])
-                | self.lookup([g, h, i, j])
-                | self.lookup([h, i, j, k]);
-            if any != 0 {
-                (at..at + 8).for_each(|at| self.confirm(text, at, &mut hit));
+        let mut at = 0;
+        while let Some(block) = after(text, at).first_chunk::<{ BLOCK + 3 }>() {
+            let mut marks = [0; BLOCK];
+            for (mark, window) in marks.iter_mut().zip(block.array_windows()) {
+                *mark = self.lookup(*window);
             }
-            (at, rest) = (at + 8, tail);
+            let mut marks = u128::from_le_bytes(marks);
+            while marks != 0 {
+                let offset = marks.trailing_zeros() / 8;
+                marks &= !(0xFF << (offset * 8));
+                self.confirm(text, at + offset as usize, &mut hit);
+            }
+            at += BLOCK;
         }
         (at..text.len()).for_each(|at| self.confirm(text, at, &mut hit));
     }
 
-    #[inline(always)]
-    fn lookup(&self, window: [u8; 4]) -> u32 {
+    #[inline]
+    fn lookup(&self, window: [u8; 4]) -> u8 {
         self.first.get(slot(window)).copied().unwrap_or(0)
     }
 
-    #[inline(always)]
+    #[inline]
     fn confirm(&self, text: &[u8], at: usize, hit: &mut impl FnMut(usize, T)) {
-        let Some(rest @ &[a, b, c, ..]) = text.get(at..) else { return };
+        let rest @ &[a, b, c, ..] = after(text, at) else { return };
         let Some(first) = self.lookup([a, b, c, 0]).checked_sub(1) else { return };
         let slot = slot([a, b, c, 0]);
-        let entries = self.entries.iter().skip(first as usize);
-        for entry in entries.take_while(|entry| entry.slot == slot) {
-            if crate::bytes::begins(rest, &entry.text) {
+        let entries = self.entries.iter().skip(first.into());
+        for entry in entries.take_while(|entry| entry.slot <= slot) {
+            if begins(rest, &entry.text) {
                 hit(at, entry.tag);
             }
         }
@@ -79,7 +80,7 @@ impl<T: Copy> Sieve<T> {
 }
 
 /// Hashes the first three bytes without the bit that tells a letter's case.
-#[inline(always)]
+#[inline]
 fn slot(window: [u8; 4]) -> usize {
     let folded = u32::from_le_bytes(window) & 0x00DF_DFDF;
     (folded.wrapping_mul(0x9E37_79B1) >> (32 - SLOTS.ilog2())) as usize

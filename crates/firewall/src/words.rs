@@ -15,6 +15,7 @@ pub(crate) struct Words {
 pub(crate) enum Kind {
     Always,
     Generated,
+    Token,
     Query,
     Long,
     Cookie,
@@ -39,6 +40,7 @@ impl Words {
                 Some("prose") => words.prose.extend(listed),
                 Some("always") => words.add(listed, Ending::Secret(Kind::Always)),
                 Some("generated") => words.add(listed, Ending::Secret(Kind::Generated)),
+                Some("token") => words.add(listed, Ending::Secret(Kind::Token)),
                 Some("query") => words.add(listed, Ending::Secret(Kind::Query)),
                 Some("long") => words.add(listed, Ending::Secret(Kind::Long)),
                 Some("cookie") => words.add(listed, Ending::Secret(Kind::Cookie)),

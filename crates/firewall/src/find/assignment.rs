@@ -19,6 +19,7 @@ pub(crate) fn find(text: &[u8], at: usize, words: &Words, spans: &mut Vec<Span<'
                 let start = start + label::quote_length(label.rest);
                 return Some(cookie::find(text, start, kind, words, spans));
             }
+            Kind::Token if in_query || label.name.starts_with(b"--") => Kind::Always,
             Kind::Query if !in_query => return None,
             Kind::Long if !in_query && label.form != Form::Environment => return None,
             kind => kind,
@@ -41,6 +42,8 @@ fn value(label: &Label<'_>, kind: Kind, words: &Words) -> Option<Span<'static>> 
     };
     let prefix = match label.rest {
         [b'b' | b'r' | b'u' | b'@', b'"' | b'\'', ..] => 1,
+        // The last of three quotes is read as the opening one.
+        [b'"', b'"', b'"', ..] | [b'\'', b'\'', b'\'', ..] => 2,
         _ => 0,
     };
     let quote = head(after(label.rest, prefix), label::quote_length(after(label.rest, prefix)));
@@ -74,7 +77,10 @@ fn quoted<'t>(text: &'t [u8], quote: &[u8]) -> Option<&'t [u8]> {
             break;
         }
         // Each level of nesting doubles the backslashes of a quote that is part of the value.
-        if byte == mark && escapes % (2 * level) < level {
+        // YAML and SQL write an apostrophe inside a value twice.
+        let doubled = at > 0
+            && matches!(after(text, at - 1), [_, b'\'', b'\'', next, ..] | [b'\'', b'\'', next, ..] if is_word(*next));
+        if byte == mark && !doubled && escapes % (2 * level) < level {
             let value = head(text, at - escapes.min(level - 1));
             let joins =
                 starts_in(value, b"+.") && matches!(value.last(), Some(b'+' | b'.' | b'(' | b' '));

@@ -36,7 +36,8 @@ fn length(text: &[u8], form: Form) -> usize {
     let in_query = matches!(form, Form::Query | Form::EncodedQuery);
     let ends = |at: &usize| match after(text, *at) {
         [b' ' | b'\t', ..] => form != Form::Element,
-        [..=b' ' | b'"' | b'\'' | b'`' | b'<', ..] => true,
+        [..=b' ' | b'"' | b'\'' | b'`', ..] => true,
+        rest @ [b'<', ..] => in_query || begins(rest, b"</") || begins(rest, b"<br"),
         [b'\\', next, ..] => b"nrtu\"'\\\n".contains(next),
         [b'&' | b'#' | b')' | b'>', ..] if in_query => true,
         rest @ [b'%', ..] => form == Form::EncodedQuery && begins(rest, b"%26"),
@@ -73,7 +74,7 @@ fn is_argument(label: &Label<'_>, value: &[u8], following: &[u8], words: &Words)
 fn is_literal(label: &Label<'_>, value: &[u8], following: &[u8], words: &Words) -> bool {
     let next = skip_blanks(following);
     let in_code = starts_in(next, b",;)}]=|+*?") || next.starts_with(b"as ");
-    let last = ends_line(next) || next.starts_with(b"#");
+    let last = ends_line(next) || starts_in(next, b"#'");
     let tight = matches!(label.form, Form::Environment | Form::Tight);
     let whole_line = last && (label.starts_line || is_upper(label.name));
     let path = value.strip_suffix(b".").unwrap_or(value);
@@ -87,7 +88,8 @@ fn is_literal(label: &Label<'_>, value: &[u8], following: &[u8], words: &Words) 
     if !path.iter().all(|byte| is_word(*byte) || b".&*?".contains(byte)) {
         return tight || has_digit(value) || whole_line;
     }
-    if judge::is_random(value) {
+    let capitals = value.len() >= 16 && value.iter().all(u8::is_ascii_uppercase);
+    if judge::is_random(value) || capitals {
         return true;
     }
     if starts_in(value, b"&*") || dotted && (named || in_code || !has_digit(value) && !tight) {
@@ -98,7 +100,11 @@ fn is_literal(label: &Label<'_>, value: &[u8], following: &[u8], words: &Words) 
         (Form::Environment, _) => !(starts_in(next, b",)") && (joined || named)),
         (Form::Tight, true) => !(starts_in(next, b",)") && (joined || named)),
         (Form::Tight, false) => !(starts_in(next, b",)") || dotted || joined && named),
-        (_, true) if in_code => label.form == Form::Colon && !joined && !named && value.len() >= 6,
+        (Form::Colon, true) if in_code => {
+            let type_name = value.first().is_some_and(u8::is_ascii_uppercase) && value.len() < 8;
+            !(joined || named || type_name) && value.len() >= 6
+        }
+        (_, true) if in_code => false,
         (_, true) => !dotted && (label.form == Form::Colon || !(joined && named)),
         (Form::Colon, false) => whole_line && (is_upper(label.name) || !is_camel(value)),
         (_, false) => whole_line && !joined && value.len() >= 6,

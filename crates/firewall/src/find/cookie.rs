@@ -14,7 +14,7 @@ pub(crate) fn find(
     spans: &mut Vec<Span<'_>>,
 ) -> usize {
     loop {
-        let name = run(after(text, at), |byte| is_word(byte) || b"-.$%".contains(&byte));
+        let name = run(head(after(text, at), 128), |byte| is_word(byte) || b"-.$%".contains(&byte));
         let Some(rest) = after(text, at + name).strip_prefix(b"=").filter(|_| name > 0) else {
             return at;
         };

@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use crate::bytes::{after, begins, head, is_blank, is_word, percent, run, skip, skip_blanks};
-use crate::judge::{JUDGED, is_upper};
+use crate::judge::{JUDGED, is_camel, is_upper};
 
 /// A name, and the punctuation that gives it a value.
 pub(super) struct Label<'t> {
@@ -55,6 +55,9 @@ impl<'t> Label<'t> {
         let (form, rest) = match (closed, skip_blanks(closed)) {
             (_, [b':', b':', ..] | [b':', b'/', b'/', ..]) => return None,
             (_, [b'=', b'=' | b'~', ..]) => return None,
+            // An arm of a `match` on a variant, and a term that Markdown defines.
+            (_, [b'=', b'>', ..]) if quote.is_empty() && is_camel(name) => return None,
+            (_, [b':', ..]) if quote == b"`" => return None,
             (_, [b'=', b'>', rest @ ..] | [b':', b'=', rest @ ..]) => {
                 (Form::Code, skip_blanks(rest))
             }
@@ -65,6 +68,11 @@ impl<'t> Label<'t> {
             (_, [b'=', rest @ ..]) => (Form::Spaced, skip_blanks(rest)),
             // In `ok ? "password" : "text"` and `${PASSWORD:-x}` the colon assigns nothing.
             (_, [b':', ..]) if is_choice(before, quote) => return None,
+            // A part of `AWS::IAM::AccessKey`, or of an ARN.
+            (_, [b':', ..]) if before.ends_with(b"::") => return None,
+            ([b':', b'!'..=b'~', ..], _) if name == b"secret" && before.ends_with(b":") => {
+                return None;
+            }
             (_, [b':', rest @ ..]) => match initialiser(rest) {
                 Some(rest) => (Form::Code, rest),
                 None => (Form::Colon, below(skip_blanks(rest))),
@@ -172,5 +180,12 @@ fn starts_line(before: &[u8]) -> bool {
         before = if matches!(path, b"self." | b"this.") { before } else { start };
     }
     let indent = before.iter().rev().take_while(|byte| is_blank(**byte) || **byte == b'-').count();
-    matches!(head(before, before.len() - indent), [] | [.., b'\n' | b'\r'] | [.., b'\\', b'n'])
+    let (before, indent) = before.split_at(before.len() - indent);
+    match before {
+        [] | [.., b'\n' | b'\r'] | [.., b'\\', b'n'] => true,
+        // The lines of a diff, of `grep -n` and of `cat -n`.
+        [b'+'] | [.., b'\n', b'+'] | [.., b'0'..=b'9', b':'] => true,
+        [.., b'0'..=b'9'] => indent.starts_with(b"\t"),
+        _ => false,
+    }
 }
