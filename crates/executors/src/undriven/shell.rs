@@ -5,6 +5,8 @@ use super::{programs, split};
 
 /// Linux passes no longer argument to `sh -c`.
 const MAX_COMMAND: usize = 128 << 10;
+/// The gate judges no more facts in one call.
+const MAX_COMMANDS: usize = 1024;
 
 /// The facts of a `shell.exec`: one for each command in it.
 pub(super) fn facts(call: &Call) -> Result<Facts, Refusal> {
@@ -27,7 +29,12 @@ pub(super) fn facts(call: &Call) -> Result<Facts, Refusal> {
             || command.words.iter().any(|word| word.contains('\0'));
         command
     });
-    for mut command in line.into_iter().flat_map(split::commands).chain(direct) {
+    let commands: Vec<_> = line.into_iter().flat_map(split::commands).chain(direct).collect();
+    if commands.len() > MAX_COMMANDS {
+        let reason = format!("a line may hold at most {MAX_COMMANDS} commands");
+        return Err(Refusal::invalid(reason).with_facts(facts));
+    }
+    for mut command in commands {
         programs::classify(&mut command);
         if command.networked {
             let origin = if command.opaque { "shell" } else { programs::name(&command) };

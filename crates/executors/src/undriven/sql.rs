@@ -1,5 +1,8 @@
 //! Tells SQL that plainly reads from all the rest, without knowing the dialect.
 
+/// Anything longer is not looked into.
+const MAX_READ: usize = 1 << 20;
+
 const READS: &[&str] =
     &["select", "with", "values", "table", "explain", "show", "describe", "desc"];
 
@@ -28,7 +31,8 @@ enum Token {
 
 /// Whether `sql` is one statement that only reads.
 pub(super) fn is_plain_read(sql: &str) -> bool {
-    let Some(mut tokens) = tokens(sql) else { return false };
+    let tokens = (sql.len() <= MAX_READ).then(|| tokens(sql)).flatten();
+    let Some(mut tokens) = tokens else { return false };
     while tokens.pop_if(|last| *last == Token::Mark(';')).is_some() {}
     let listed = |list: &str, word: &str| list.split(' ').any(|one| one == word);
     let mut words = tokens.iter().filter_map(|token| match token {
@@ -101,8 +105,14 @@ fn tokens(sql: &str) -> Option<Vec<Token>> {
             // `$1` is a parameter, and `$tag$` begins a string.
             '$' if after.trim_start_matches(is_word).starts_with('$') => return None,
             '#' | '\\' | '\0' => return None,
-            // A number ends at the first letter: `1into` is two tokens.
-            _ if is_word(first) && !first.is_ascii_digit() => {
+            '0'..='9' => {
+                // To some, `1e0into` is a number and then a word.
+                let end = rest.find(|c| !is_word(c) && c != '.').unwrap_or(rest.len());
+                let (number, rest) = rest.split_at(end);
+                let is_digit = |c: char| c.is_ascii_hexdigit() || "xX._".contains(c);
+                (number.chars().all(is_digit) && !has_write(number)).then_some(rest)?
+            }
+            _ if is_word(first) => {
                 let (word, rest) = rest.split_at(rest.find(|c| !is_word(c)).unwrap_or(rest.len()));
                 // Oracle's `q'[...]'` chooses its own closing quote.
                 if rest.starts_with('\'') && word.ends_with(['q', 'Q']) {

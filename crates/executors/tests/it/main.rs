@@ -1,0 +1,13 @@
+//! The drivers behind a real gate. Only temporary folders and servers started here are touched.
+#![cfg(all(feature = "file", feature = "http", feature = "undriven"))]
+#![expect(clippy::unwrap_used, clippy::panic, reason = "tests may unwrap")]
+
+mod addresses;
+mod files;
+mod http;
+mod parts;
+mod paths;
+mod rig;
+mod server;
+mod shell;
+mod undriven;
