@@ -28,7 +28,6 @@ pub(crate) enum Signatures {
     Each,
     /// A signer links only to a line whose signature holds, so this finds a forgery as surely as
     /// `Each` does, at a fraction of the cost. It cannot say where the forgery begins.
-    #[cfg_attr(not(feature = "sqlite"), expect(dead_code, reason = "it needs a second reading"))]
     Last,
 }
 
@@ -156,6 +155,14 @@ impl Verifier {
         }
         walk.previous = Some([*stored, computed]);
         self.walk = Some(walk);
+    }
+
+    /// Takes the next record when the caller has checked its hash.
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn place(&mut self, chain: &str, seq: u64) {
+        if let Some(walk) = self.advance(chain, seq) {
+            self.walk = Some(Walk { previous: None, ..walk });
+        }
     }
 
     /// Takes the next record when it cannot be read, with as much of its place as is known.

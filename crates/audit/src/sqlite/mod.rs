@@ -4,6 +4,7 @@ mod log;
 mod notary;
 mod presence;
 mod records;
+mod scan;
 mod schema;
 mod sources;
 mod store;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Seek, SeekFrom};
 use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -46,6 +46,8 @@ impl Notary {
         ledger: &Path,
     ) -> Result<Self, AuditError> {
         private::folder().recursive(true).create(dir).map_err(|e| AuditError::io(dir, e))?;
+        // A copy that cannot be written stops nothing, and is reported when it is tried.
+        drop(copy.map(private::parents));
         Ok(Self {
             signer: Signer::new(key, id).kept_at(log::place(dir, ledger)),
             id: id.into(),
@@ -156,7 +158,7 @@ impl Notary {
             None => None,
         };
         log.seek(SeekFrom::Start(from.map_or(0, |(_, end)| end)))?;
-        appender.append(log.by_ref())?;
+        appender.append(log)?;
         file.sync_data()
     }
 }

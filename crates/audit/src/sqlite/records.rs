@@ -54,11 +54,15 @@ fn head(connection: &Connection, run: &str) -> rusqlite::Result<Option<Head>> {
     connection.prepare_cached(sql)?.query_row([run], head).optional()
 }
 
-/// The hash that is stored at the place of `head`.
-pub(super) fn hash_at(connection: &Connection, head: &Head) -> rusqlite::Result<Option<Hash>> {
+/// The hash that is stored at `seq` of `run`.
+pub(super) fn hash_at(
+    connection: &Connection,
+    run: &str,
+    seq: u64,
+) -> rusqlite::Result<Option<Hash>> {
     let mut select =
         connection.prepare_cached("SELECT hash FROM records WHERE run_id = ?1 AND seq = ?2")?;
-    let found = select.query_row(params![head.chain, integer(head.seq)], |row| Ok(row.get(0).ok()));
+    let found = select.query_row(params![run, integer(seq)], |row| Ok(row.get(0).ok()));
     Ok(found.optional()?.flatten())
 }
 

@@ -1,14 +1,14 @@
 use std::path::{Path, PathBuf};
 
-use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Row};
+use rusqlite::Connection;
 
 use super::database::{explain, locate, reader};
 use super::records;
+use super::scan::{self, Scan};
 use super::schema::{self, Format};
 use super::sources::Sources;
 use crate::verifier::Signatures;
-use crate::{AuditError, Finding, FindingKind, Hash, Link, PublicKey, Report, Verifier};
+use crate::{AuditError, Finding, FindingKind, PublicKey, Report, Verifier};
 
 /// Where a ledger's checkpoints are, and whose signatures count.
 #[derive(Debug, Clone, Default)]
@@ -53,11 +53,11 @@ pub fn verify_sqlite(path: impl AsRef<Path>, how: &Verification) -> Result<Repor
     };
     let sources = Sources::find(how, path, id.as_deref())?;
     let _snapshot = connection.unchecked_transaction().map_err(|error| explain(path, error))?;
-    let pass = |signatures| examine(&connection, path, how, &sources, signatures);
-    let mut report = pass(Signatures::Last)?;
-    // A forged line may have misled that pass, so it is repeated to name the right places.
-    if report.findings.iter().any(|finding| finding.run.is_none()) || report.more_findings > 0 {
-        report = pass(Signatures::Each)?;
+    let pass = |signatures, scan| examine(&connection, path, how, &sources, signatures, scan);
+    let mut report = pass(Signatures::Last, scan::quick)?;
+    // That pass tells whether anything is wrong. It takes a slower one to say where.
+    if !report.is_intact() {
+        report = pass(Signatures::Each, scan::thorough)?;
     }
     damage.append(&mut report.findings);
     report.findings = damage;
@@ -111,70 +111,28 @@ fn examine(
     how: &Verification,
     sources: &Sources<'_>,
     signatures: Signatures,
+    scan: Scan,
 ) -> Result<Report, AuditError> {
     let mut verifier = Verifier::new(how.keys.iter().copied());
     verifier.signatures = signatures;
     let mut unreadable = None;
     sources.read(&mut verifier, |verifier, head| {
-        match records::hash_at(connection, head) {
+        match records::hash_at(connection, &head.chain, head.seq) {
             Ok(stored) => verifier.head(head, stored),
             Err(error) => unreadable = Some(as_finding(explain(path, error))?),
         }
         Ok(())
     })?;
-    if let Err(error) = scan(connection, path, &mut verifier) {
-        verifier.add(as_finding(explain(path, error))?);
-        return Ok(verifier.abandon());
+    match scan(connection, &mut verifier) {
+        Ok(true) => {}
+        Ok(false) => verifier.add(damaged(path, "the table `records` and its index disagree")),
+        Err(error) => {
+            verifier.add(as_finding(explain(path, error))?);
+            return Ok(verifier.abandon());
+        }
     }
     unreadable.into_iter().for_each(|finding| verifier.add(finding));
     Ok(verifier.finish())
-}
-
-fn scan(connection: &Connection, path: &Path, verifier: &mut Verifier) -> rusqlite::Result<()> {
-    // The order is the index's, which is how a run is read. The values are the table's own, so
-    // that an edit of the file's bytes cannot hide behind the index's copy of them.
-    let mut select = connection.prepare(
-        "SELECT r.run_id, r.seq, r.at, r.kind, r.body, r.hash
-         FROM records i CROSS JOIN records r ON r.rowid = i.rowid ORDER BY i.run_id, i.seq",
-    )?;
-    let mut rows = select.query([])?;
-    let mut seen = 0;
-    while let Some(row) = rows.next()? {
-        seen += 1;
-        match columns(row) {
-            Ok((link, hash)) => verifier.record(&link, &hash),
-            Err(column) => {
-                let run = row.get_ref(0)?;
-                let run = (run != ValueRef::Null).then(|| records::text(run));
-                let seq = row.get::<_, i64>(1).ok().and_then(|seq| u64::try_from(seq).ok());
-                let what = match (&run, seq) {
-                    (None, Some(seq)) => format!("a record {seq} has lost its run_id"),
-                    _ => format!("the column {column} holds a value of the wrong type"),
-                };
-                verifier.malformed(run.as_deref(), seq, &what);
-            }
-        }
-    }
-    let sql = "SELECT count(*) FROM records NOT INDEXED";
-    if connection.query_row(sql, [], |row| row.get::<_, i64>(0))? != seen {
-        verifier.add(damaged(path, "the table `records` and its index disagree"));
-    }
-    Ok(())
-}
-
-/// A row exactly as a ledger writes one, or the name of a column that is not.
-fn columns<'a>(row: &'a Row<'_>) -> Result<(Link<'a>, Hash), &'static str> {
-    let value = |index| row.get_ref(index).unwrap_or(ValueRef::Null);
-    let text = |index| value(index).as_str().ok();
-    let ValueRef::Text(body) = value(4) else { return Err("body") };
-    let link = Link {
-        chain: text(0).ok_or("run_id")?,
-        seq: value(1).as_i64().ok().and_then(|seq| seq.try_into().ok()).ok_or("seq")?,
-        at: value(2).as_i64().map_err(|_| "at")?,
-        kind: text(3).ok_or("kind")?,
-        body,
-    };
-    Ok((link, value(5).as_blob().ok().and_then(|hash| hash.try_into().ok()).ok_or("hash")?))
 }
 
 fn as_finding(error: AuditError) -> Result<Finding, AuditError> {
