@@ -7,6 +7,7 @@
 #   last      the role of the final operand, if there are several
 #   options   marks, then the spellings that have them. An option with a role takes a value.
 #             A program that is given an option which is not listed does not count as only reading.
+#   never     operands and values that make it opaque
 #   like      an entry whose options it has too
 #
 # Marks (on an option, they hold when it is given)
@@ -36,7 +37,7 @@
 #   maybe (may be a file)  revision (that, or REVISION:file)  keyed (if=, of=)
 #   code  script (a file of code)  module  sed  awk  placeholder
 #   url  remote (URL, host:path or file)  login (user@host)  host  port  method  refspec
-#   data (text or @file)  suffix (of a backup)
+#   data (text or @file)  suffix (of a backup)  format (of printf)
 
 $variables:
   harmless: >-
@@ -64,7 +65,7 @@ whoami, id, uname, nproc, uptime, arch, groups, tty, free, locale, printenv, whi
 
 printf:
   is: reader ordered
-  operands: [inert text]
+  operands: [format, inert text]
   options: {code: -v}
 
 wait, jobs:
@@ -78,6 +79,9 @@ eval, trap, alias, unalias, shopt, enable, hash, let, typeset, mapfile, readarra
 coproc, function, select, builtin, bind, compgen, complete, fc, history, !, {, }, if, for, while:
   is: opaque
 
+local, declare, readonly:
+  is: opaque
+
 watch, parallel, su, chroot, nsenter, unshare, script, expect, at, crontab, tmux, screen, flock:
   is: opaque
 
@@ -89,6 +93,7 @@ source, .:
 
 bash, sh, dash, zsh, ksh:
   is: reader shell
+  never: [keyword, physical, posix, allexport, history, histexpand]
   options:
     flag: -l -e -u -x -v -n --login --noprofile --norc
     inline: -c
@@ -132,7 +137,8 @@ sudo, doas:
   options: {flag: -n -E -H -S -k, text: -u -g --user --group, folder: -D --chdir, opaque: -s -i -e}
 
 xargs:
-  is: reader wrapper appends
+  # A file's name can hold spaces or begin with a dash, and so add words that were not judged.
+  is: wrapper appends
   options:
     flag: -0 -r -t -x --null --no-run-if-empty --verbose
     text: -P -s --max-procs
@@ -192,10 +198,15 @@ nl:
   operands: [read]
   options: {text: -b -n -s -w -v -i}
 
-cut, paste, fold, expand:
+fold, expand:
   is: reader
   operands: [read]
-  options: {flag: -s -z --complement, text: -b -c -d -f -w -t --delimiter --fields --characters}
+  options: {flag: -b -s, text: -w -t}
+
+cut, paste:
+  is: reader
+  operands: [read]
+  options: {flag: -s -z --complement, text: -b -c -d -f --delimiter --fields --characters}
 
 column:
   is: reader
@@ -213,9 +224,9 @@ od, hexdump, strings:
   options: {flag: -a -b -c -C -x -v, text: -A -t -N -j -n}
 
 xxd:
-  is: reader
+  is: reader whole
   operands: [read, write]
-  options: {flag: -p -r -i -b -u, text: -l -s -c -g}
+  options: {flag: -p -ps -r -i -b -u, text: -l -s -c -g}
 
 base64, md5sum, sha1sum, sha256sum, sha512sum, shasum, cksum, b2sum:
   is: reader
@@ -377,10 +388,15 @@ tee:
   operands: [write]
   options: {flag: -a -i --append}
 
-touch, mkdir, rmdir, unlink, mkfifo:
+touch:
   is: offline
   operands: [write]
-  options: {flag: -a -c -p -v --parents, text: -d -t -m --mode, read: -r --reference}
+  options: {flag: -a -c -m, text: -d -t --date, read: -r --reference}
+
+mkdir, rmdir, unlink, mkfifo:
+  is: offline
+  operands: [write]
+  options: {flag: -p -v --parents, text: -m --mode}
 
 mktemp:
   is: offline
@@ -576,6 +592,7 @@ git tag:
 git config:
   is: reader
   operands: [text, code]
+  never: [edit]
   options:
     flag: -l --list --get --get-all --get-regexp --global --local --system --show-origin --bool
     changes: --unset --unset-all --remove-section
@@ -742,6 +759,8 @@ python, pypy:
     opaque: -i
 
 pytest, py.test:
+  # Even `--help` runs the project's conftest.py.
+  is: changes
   options:
     flag: -q -v -x -s -l --lf --ff --no-header --collect-only --cov --disable-warnings
     text: -k -m -n -p -r -W --tb --maxfail --durations --cov-report --timeout

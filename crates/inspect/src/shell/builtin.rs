@@ -7,8 +7,7 @@ use super::walk::{Folders, Outcome, Walker};
 use super::word::{Kind, Word, join};
 
 /// Behind a wrapper such as `command` or `time`, these still change the shell.
-pub(super) const STATEFUL: &[&str] =
-    &["cd", "pushd", "export", "local", "readonly", "declare", "unset", "read", "set", "exit"];
+pub(super) const STATEFUL: &[&str] = &["cd", "pushd", "export", "unset", "read", "set", "exit"];
 
 const MAX_VARIABLES: usize = 256;
 
@@ -23,7 +22,9 @@ impl Walker {
                 Some(to) => outcome.passed = moved(&setting.folders, &to),
                 None => findings.doubt("the folder that it changes to is not known"),
             },
-            "exit" if arguments.len() < 2 => outcome = Outcome::default(),
+            "exit" if arguments.len() < 2 && !arguments.iter().any(Word::is_wild) => {
+                outcome = Outcome::default()
+            }
             "exit" => {}
             "set" => set(arguments, &mut findings),
             _ => self.declare(name, arguments, &mut findings),
@@ -55,7 +56,7 @@ impl Walker {
                 Some((name, _)) => name,
                 None => word.exact().unwrap_or_default(),
             };
-            // A subscript in a name is evaluated, and so is a value in parentheses.
+            // A subscript in a name is evaluated.
             if !is_name(name) || (builtin != "export" && word.text.contains('=')) {
                 findings.doubt("its options or names are not followed");
                 continue;
@@ -94,7 +95,8 @@ fn moved(folders: &Folders, to: &str) -> Folders {
             }
         }
         let literal_tilde = !path.starts_with('~') && kept.first() == Some(&"~");
-        let root = if path.starts_with('/') { "/" } else { if literal_tilde { "./" } else { "" } };
+        let root = if literal_tilde { "./" } else { "" };
+        let root = if path.starts_with('/') { "/" } else { root };
         format!("{root}{}", kept.join("/"))
     };
     folders.iter().map(|folder| tidy(join(folder, to))).collect()

@@ -15,7 +15,7 @@ impl Findings {
     pub(super) fn place(&mut self, role: Mark, marks: &Marks, word: &Word, mode: &Mode<'_>) {
         let sends = marks.has(Mark::Sends) || mode.has(Mark::Sends);
         let access = if sends { Access::Write } else { Access::Read };
-        let port = mode.port.map(|port| port.text.as_str());
+        let port = mode.port.map(|port| if port.text.len() > 5 { "?" } else { port.text.as_str() });
         let text = word.text.as_str();
         let login = text.split_once(':').filter(|(host, _)| !host.contains('/'));
         if role == Mark::Remote && login.is_none() {

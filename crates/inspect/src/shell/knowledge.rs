@@ -21,6 +21,8 @@ pub(super) struct Program {
     /// What the final operand is, if there are several.
     pub last: Option<Marks>,
     options: BTreeMap<Marks, String>,
+    /// Operands and values that make it opaque.
+    pub never: Vec<String>,
     /// An entry whose options it has too.
     like: Option<String>,
 }
@@ -35,7 +37,7 @@ pub(super) enum Mark {
     Recursive, Names, Lists, Here, Removes, InPlace, Sends, Saves, Copies, Extracts, Creates,
     Flag, Attached, First, Pair, Inline, Discards, Keeps, Fetches, Installed, Sources,
     Text, Read, Write, Maybe, Revision, Folder, Target, Archive, Code, Script, Module, Sed, Awk,
-    Url, Remote, Login, Host, Port, Data, Method, Placeholder, Keyed, Refspec, Suffix,
+    Url, Remote, Login, Host, Port, Data, Method, Placeholder, Keyed, Refspec, Suffix, Format,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

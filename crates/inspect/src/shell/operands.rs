@@ -54,13 +54,18 @@ impl Findings {
         let hands_on = [Mark::Family, Mark::Wrapper, Mark::Shell].iter().any(|m| mode.has(*m));
         let reads = mode.has(Mark::Reader) || mode.has(Mark::Informs) || mode.has(Mark::Family);
         self.offline = !hands_on && (mode.has(Mark::Reader) || mode.has(Mark::Offline));
-        if arguments.informs && !mode.has(Mark::Opaque) {
+        if arguments.informs && !mode.has(Mark::Opaque) && !mode.has(Mark::Changes) {
             return;
         }
         self.changes |= !reads || mode.has(Mark::Changes) || arguments.unsure;
         self.networked |= mode.has(Mark::Networked);
         self.destructive |= mode.has(Mark::Destructive);
-        if mode.has(Mark::Opaque) {
+        let values = arguments.options.iter().filter_map(|(_, value)| value.as_ref());
+        let mut given = values.chain(arguments.operands.iter().copied());
+        let barred = |word: &Word| {
+            program.never.iter().any(|never| word.exact().is_none_or(|text| text == never))
+        };
+        if mode.has(Mark::Opaque) || given.any(barred) {
             self.unseen_code("it can run other code or commands, which are not followed");
         }
         let scripted = program.operands.iter().any(|o| o.has(Mark::Sed) || o.has(Mark::Awk));
@@ -151,7 +156,9 @@ impl Findings {
 
     /// A target that is a folder gains a file with the source's name.
     fn copy(&mut self, source: &Word, target: &Word, mode: &Mode<'_>) {
-        if target.exact().is_none() || (self.networked && target.text.contains(':')) {
+        if target.exact().is_none_or(|text| text.len() > MAX_PATH)
+            || (self.networked && target.text.contains(':'))
+        {
             return;
         }
         let name =
@@ -208,7 +215,7 @@ impl Findings {
                 }
             }
             Mark::Folder => match word.exact().and(word.path()) {
-                Some(path) if self.folder.len() < MAX_PATH => {
+                Some(path) if self.folder.len() + path.len() < MAX_PATH => {
                     self.file(word, |file| file.names_only = true);
                     self.folder = join(&self.folder, &path);
                 }
@@ -235,6 +242,9 @@ impl Findings {
             },
             Mark::Suffix if word.exact().is_none_or(|text| text.contains(['/', '*'])) => {
                 self.doubt("the backup's name is not followed");
+            }
+            Mark::Format if word.exact().is_none_or(scripts::assigns) => {
+                self.doubt("the format may assign to a variable");
             }
             Mark::Refspec => self.destructive |= word.text.starts_with(['+', ':']),
             Mark::Port if !word.exact().is_some_and(is_number) => {

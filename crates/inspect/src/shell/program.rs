@@ -202,9 +202,11 @@ impl Walker {
         let mut findings = Findings::default();
         let mut inherited = setting.clone();
         let name = file_name(&program.text);
-        if program.exact().is_none() {
+        let foreign =
+            program.text.rsplit_once('/').is_some_and(|(f, _)| !SYSTEM_FOLDERS.contains(&f));
+        if program.exact().is_none_or(|text| text.starts_with('-')) {
             findings.unseen_code("the program is only known when it runs");
-        } else if program.text.rsplit_once('/').is_some_and(|(f, _)| !SYSTEM_FOLDERS.contains(&f)) {
+        } else if foreign {
             findings.changes = true;
             findings.file(program, |_| {});
         }
@@ -216,6 +218,7 @@ impl Walker {
             }
             _ => findings.invoke(name, arguments, &mut inherited),
         }
+        findings.offline &= !foreign;
         let inner = std::mem::take(&mut findings.inner);
         let listed =
             findings.listed.take().filter(|_| !findings.changes && findings.folder.is_empty());

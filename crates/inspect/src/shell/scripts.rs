@@ -1,4 +1,4 @@
-//! `sed` and `awk` scripts, which mostly filter text but can open files and run commands.
+//! The scripts of `sed`, `awk` and `printf`, which mostly filter text but can open files and run commands.
 
 use std::iter::Peekable;
 use std::str::Chars;
@@ -83,6 +83,12 @@ fn delimited(text: &mut Text<'_>, delimiter: char, pattern: bool) -> Option<()> 
             _ => {}
         }
     }
+}
+
+/// Whether a `printf` format has a `%n`, with which bash assigns to a variable.
+pub(super) fn assigns(format: &str) -> bool {
+    let modifier = |c: char| c.is_ascii_digit() || "#'-+ .*hjlLtz".contains(c);
+    format.split('%').skip(1).any(|rest| rest.trim_start_matches(modifier).starts_with('n'))
 }
 
 pub(super) fn awk(script: &Word, findings: &mut Findings) {

@@ -21,6 +21,10 @@ pub(super) fn start() -> Folders {
     Folders::from([String::new()])
 }
 
+fn weight(folders: &Folders) -> usize {
+    folders.iter().map(|folder| folder.len() + 64).sum()
+}
+
 /// Where the shell may be once a command has succeeded, and once it has failed.
 #[derive(Default)]
 pub(super) struct Outcome {
@@ -140,7 +144,7 @@ impl Walker {
             self.give_up(format!("the line may be in any of more than {MAX_FOLDERS} folders"));
             return self.node(node, &start());
         }
-        if !self.spend(folders.iter().map(|folder| folder.len() + 64).sum()) {
+        if !self.spend(weight(folders)) {
             return Outcome::default();
         }
         match node {
@@ -243,6 +247,9 @@ impl Walker {
     }
 
     fn simple(&mut self, simple: &Simple, folders: &Folders, input: Option<Vec<Word>>) -> Outcome {
+        if !self.spend(weight(folders)) {
+            return Outcome::default();
+        }
         let words: Vec<_> = simple.words.iter().flat_map(|w| self.expand(w, folders)).collect();
         let mut setting = Setting::new(folders.clone());
         let mark = self.assigned.len();
@@ -272,6 +279,8 @@ impl Walker {
         };
         if !simple.redirects.is_empty() {
             self.attach(first, findings, folders);
+            // If a redirect fails, the command does not run.
+            self.forget(mark);
             outcome.failed.extend(folders.iter().cloned());
         }
         outcome

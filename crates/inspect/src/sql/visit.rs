@@ -174,7 +174,7 @@ impl Visitor for Collector<'_> {
                 names,
                 ..
             } => names.iter().for_each(|name| self.write(name)),
-            Statement::CreateView(view) => self.write(&view.name),
+
             Statement::AlterTable(alter) => {
                 self.defines = true;
                 for operation in &alter.operations {

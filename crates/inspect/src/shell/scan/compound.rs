@@ -117,11 +117,7 @@ impl Scanner<'_> {
                 break;
             }
             if self.at_word() {
-                let word = self.word();
-                if bare(&word) == Some("=~") && self.rest().contains('#') {
-                    self.fail("a regular expression in `[[` is not followed");
-                }
-                words.push(word);
+                words.push(self.word());
             } else if let Some(sign) = ["&&", "||", "(", ")", "<", ">"].iter().find(|s| self.eat(s))
             {
                 self.tally();

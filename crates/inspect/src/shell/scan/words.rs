@@ -21,7 +21,7 @@ impl Scanner<'_> {
                 '\\' => {
                     self.bump();
                     let escaped = self.bump().unwrap_or('\\');
-                    self.mask(start..self.at, b'%');
+                    self.mask(start..self.at, b'Z');
                     Part::Quoted(escaped.into())
                 }
                 '\'' => {
@@ -91,7 +91,7 @@ impl Scanner<'_> {
             return Part::Output { command: self.substitution(), quoted };
         } else if self.eat("{") {
             let part = self.parameter(quoted);
-            self.mask(start..self.at, b'%');
+            self.mask(start..self.at, b'Z');
             part
         } else if !quoted && self.eat("'") {
             return self.ansi();
@@ -104,7 +104,7 @@ impl Scanner<'_> {
             if self.peek() == Some('[') || (!quoted && self.peek() == Some('"')) {
                 self.fail("`$[…]` and `$\"…\"` are not followed");
             }
-            self.mask(start..self.at, b'%');
+            self.mask(start..self.at, b'Z');
             Part::Quoted("$".into())
         };
         if !matches!(part, Part::Quoted(_)) {
@@ -212,7 +212,7 @@ impl Scanner<'_> {
                 }
             }
         }
-        self.mask(start..self.at, b'%');
+        self.mask(start..self.at, b'Z');
         self.tally();
         Part::Output { command: self.apart(&text, |inner| inner.whole()), quoted }
     }
@@ -242,7 +242,7 @@ impl Scanner<'_> {
                 text
             });
         }
-        self.mask(start..self.at - 1, b'%');
+        self.mask(start..self.at - 1, b'Z');
         text.map_or(Part::Unknown { inner: Vec::new(), quoted: true }, Part::Quoted)
     }
 }
