@@ -30,14 +30,14 @@ rules:
     match:
       access: write
       path:
-        - "**/.git/{hooks,config,config.worktree}"
-        - "**/.git/modules/**/{hooks,config}"
-        - "**/{.husky,.githooks,.pre-commit-config.yaml,.envrc}"
-        - "**/{.github/workflows,.gitlab-ci.yml,.devcontainer}"
-        - "**/.vscode/{tasks,settings,launch,mcp}.json"
-        - "**/{.mcp.json,.claude/settings*.json,.claude/hooks,.codex,.gemini/settings.json}"
-        - "**/{.cursor/hooks.json,.cursor/mcp.json,writgate.yaml}"
-        - "**/{.bashrc,.bash_profile,.profile,.zshrc,.zshenv,.zprofile,.gitconfig}"
+        - "./**/.git/{hooks,config,config.worktree}"
+        - "./**/.git/modules/**/{hooks,config}"
+        - "./**/{.husky,.githooks,.pre-commit-config.yaml,.envrc}"
+        - "./**/{.github/workflows,.gitlab-ci.yml,.devcontainer}"
+        - "./**/.vscode/{tasks,settings,launch,mcp}.json"
+        - "./**/{.mcp.json,.claude/settings*.json,.claude/hooks,.codex,.gemini/settings.json}"
+        - "./**/{.cursor/hooks.json,.cursor/mcp.json,writgate.yaml}"
+        - "./**/{.bashrc,.bash_profile,.profile,.zshrc,.zshenv,.zprofile,.gitconfig}"
     decision: require-approval
     reason: what is written here runs later, outside this guard
 

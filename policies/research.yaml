@@ -35,4 +35,4 @@ rules:
 
 quarantine: {afterDenials: 20}
 secretMemory: {hours: 24}
-provenance: {mode: "off"}
+provenance: {mode: "off", appliesTo: all}

@@ -32,14 +32,14 @@ rules:
     match:
       access: write
       path:
-        - "**/.git/{hooks,config,config.worktree}"
-        - "**/.git/modules/**/{hooks,config}"
-        - "**/{.husky,.githooks,.pre-commit-config.yaml,.envrc}"
-        - "**/{.github/workflows,.gitlab-ci.yml,.devcontainer}"
-        - "**/.vscode/{tasks,settings,launch,mcp}.json"
-        - "**/{.mcp.json,.claude/settings*.json,.claude/hooks,.codex,.gemini/settings.json}"
-        - "**/{.cursor/hooks.json,.cursor/mcp.json,writgate.yaml}"
-        - "**/{.bashrc,.bash_profile,.profile,.zshrc,.zshenv,.zprofile,.gitconfig}"
+        - "./**/.git/{hooks,config,config.worktree}"
+        - "./**/.git/modules/**/{hooks,config}"
+        - "./**/{.husky,.githooks,.pre-commit-config.yaml,.envrc}"
+        - "./**/{.github/workflows,.gitlab-ci.yml,.devcontainer}"
+        - "./**/.vscode/{tasks,settings,launch,mcp}.json"
+        - "./**/{.mcp.json,.claude/settings*.json,.claude/hooks,.codex,.gemini/settings.json}"
+        - "./**/{.cursor/hooks.json,.cursor/mcp.json,writgate.yaml}"
+        - "./**/{.bashrc,.bash_profile,.profile,.zshrc,.zshenv,.zprofile,.gitconfig}"
     decision: require-approval
     reason: what is written here runs later, outside this guard
 
@@ -124,10 +124,9 @@ rules:
   - id: ask-tools-that-run-or-upload
     priority: 820
     match:
-      toolClass: [mcp, tool, shell]
       anyOf:
         - effect: execute
-        - {host: "*", access: write}
+        - {toolClass: [mcp, tool], host: "*", access: write}
     decision: require-approval
     reason: it runs code that cannot be inspected, or sends to a host of its choice
 

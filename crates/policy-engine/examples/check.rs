@@ -3,8 +3,9 @@
 //! `cargo run -p writgate-policy-engine --example check -- policies/safe.yaml`
 
 use std::error::Error;
-use std::io::{Write, stdout};
+use std::io::{Write, stderr, stdout};
 use std::path::Path;
+use std::process::ExitCode;
 
 use serde_json::json;
 use writgate_core::{
@@ -13,7 +14,13 @@ use writgate_core::{
 };
 use writgate_policy_engine::{Document, Policy, Preset};
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> ExitCode {
+    let Err(error) = check() else { return ExitCode::SUCCESS };
+    let _ = writeln!(stderr(), "{error}");
+    ExitCode::FAILURE
+}
+
+fn check() -> Result<(), Box<dyn Error>> {
     let places = Places::new("/srv/agent", Some("/home/dana"));
     let policy = match std::env::args().nth(1) {
         Some(path) => Policy::load(open(Path::new(&path))?, &places, &mut |child, parent| {

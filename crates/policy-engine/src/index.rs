@@ -233,3 +233,36 @@ impl Hasher for Spread {
         self.0 = (hash ^ hash >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    struct Pair(&'static str, &'static str);
+
+    impl Probe for Pair {
+        fn offer(&self, search: &mut Search<'_>) {
+            search.whole(Axis::Principal, self.0);
+            search.prefixes(Axis::Capability, self.1);
+        }
+    }
+
+    #[test]
+    fn one_of_ten_thousand_items_is_tried() {
+        let handles = |item: usize| {
+            let principal = Key::whole(Axis::Principal, &format!("p{}", item / 100));
+            let capability = Key::prefix(Axis::Capability, &format!("mcp.s{}.", item % 100));
+            vec![vec![principal], vec![capability]]
+        };
+        let index = Index::new(&(0..10_000).map(handles).collect::<Vec<_>>());
+        let tried = Cell::new(0);
+        let accept = |item| {
+            tried.set(tried.get() + 1);
+            item == 9_999
+        };
+        assert_eq!(index.first(&Pair("p99", "mcp.s99.list"), &accept), Some(9_999));
+        assert_eq!(tried.get(), 1);
+    }
+}
