@@ -14,6 +14,12 @@ pub trait Driver: Send + Sync {
     ///
     /// A denial outranks "not found", so what is merely missing fails in `execute`, not here.
     async fn prepare(&self, call: &Call) -> Result<Box<dyn Prepared>, Refusal>;
+
+    /// What `call` would touch if the caller carried it out itself, as after a check. Override this
+    /// if your facts count on something that only `execute` enforces, such as a sandbox.
+    async fn facts(&self, call: &Call) -> Result<Facts, Refusal> {
+        self.prepare(call).await.map(|prepared| prepared.facts().clone())
+    }
 }
 
 /// A call whose facts are fixed, holding whatever it needs to act on exactly those.
@@ -120,6 +126,18 @@ impl Fault {
 impl From<Denial> for Fault {
     fn from(denial: Denial) -> Self {
         Self { kind: FaultKind::Blocked, message: denial.reason, code: Some(denial.code) }
+    }
+}
+
+impl From<crate::Error> for Fault {
+    fn from(error: crate::Error) -> Self {
+        Self::new(FaultKind::Failed, error.to_string())
+    }
+}
+
+impl From<crate::LedgerError> for Fault {
+    fn from(error: crate::LedgerError) -> Self {
+        crate::Error::from(error).into()
     }
 }
 

@@ -204,6 +204,8 @@ words! {
     Enforcement, "an enforcement" {
         /// The kernel's own driver acts, or does not.
         Executed = "executed",
+        /// The kernel relays for another program, or does not.
+        Proxied = "proxied",
         /// The caller acts, and is trusted to obey.
         Advisory = "advisory",
     }

@@ -182,7 +182,7 @@ impl Entry {
 pub enum Write {
     /// Sets an entry.
     Put(Entry),
-    /// Sets an entry unless its key is there already.
+    /// Sets an entry unless its key is there already and has not expired.
     PutNew(Entry),
     /// Removes the entry with this key, if there is one.
     Remove(String),

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{Change, Digest, Error, Event, RunState, Stored, Verdict};
+use crate::{Change, Digest, Error, Event, Ledger, RunId, RunState, Stored, Verdict};
 
 /// The version of the meaning of [`step`](crate::step) and of the form of a [`Record`]. It is
 /// stored with each policy.
@@ -29,6 +29,11 @@ impl Record {
         (stored.kind != Stored::SNAPSHOT).then(|| parse(stored)).transpose()
     }
 
+    /// The digest of a policy in the form that the ledger holds.
+    pub fn policy_digest(stored: &str) -> Digest {
+        Digest::of("policy", &[stored.as_bytes()])
+    }
+
     /// The key of the ledger entry that holds the policy with `digest`.
     pub fn policy_key(digest: Digest) -> String {
         format!("policy/{digest}")
@@ -36,6 +41,13 @@ impl Record {
 }
 
 impl RunState {
+    /// The present state of `run`, from its last snapshot and the records after that.
+    pub async fn read(ledger: &dyn Ledger, run: RunId) -> Result<Self, Error> {
+        let mut state = Self::unopened(run);
+        ledger.tail(run).await?.iter().try_for_each(|stored| state.absorb(stored))?;
+        if state.version() == 0 { Err(Error::UnknownRun(run)) } else { Ok(state) }
+    }
+
     /// Moves on by one stored record, taking its word for what changed.
     pub fn absorb(&mut self, stored: &Stored) -> Result<(), Error> {
         match Record::read(stored)? {

@@ -19,7 +19,7 @@ impl Gate {
         run: RunId,
         request: Request,
         prepared: Result<Box<dyn Prepared>, Refusal>,
-    ) -> Result<Reply<Authorized>, Error> {
+    ) -> Result<Reply<Authorized<'_>>, Error> {
         let facts = prepared.as_ref().map(|ready| ready.facts().clone()).map_err(Refusal::clone);
         let committed = self.decide(run, &request, facts, Enforcement::Executed).await?;
         let allowed = match committed.reply().done() {
@@ -29,7 +29,7 @@ impl Gate {
         match (committed.record.event, prepared) {
             (Event::Call(recorded), Ok(prepared)) => {
                 let admitted = Admitted { allowed, recorded, request };
-                Ok(Reply::Done(Authorized { admitted, prepared }))
+                Ok(Reply::Done(Authorized { gate: self, admitted, prepared }))
             }
             _ => Ok(contradiction(allowed)),
         }
@@ -76,7 +76,7 @@ impl Gate {
         Ok(issued.map_or_else(|| contradiction(allowed), Reply::Done))
     }
 
-    async fn decide(
+    pub(super) async fn decide(
         &self,
         run: RunId,
         request: &Request,
@@ -92,11 +92,7 @@ impl Gate {
             self.parts.tracker.examine(&self.recall(run), &live.call, &mut live.facts).await?;
         (live.evidence, live.memos) = (found.evidence, found.memos.len() as u64);
         live.facts.labels = self.scrubber().labels(&live.facts.labels);
-        for fact in &mut live.facts.touches {
-            if let Fact::File(file) = fact {
-                file.protected = self.parts.protected.iter().any(|own| own.matches(file));
-            }
-        }
+        self.parts.mark_protected(&mut live.facts);
         if live.facts.is_egress() && self.parts.policy.limits().secret_memory.is_some() {
             live.remembered = self.remembered(run).await?;
         }

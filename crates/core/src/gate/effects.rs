@@ -3,8 +3,8 @@
 use super::Gate;
 use super::lane::{Draft, Head};
 use crate::{
-    ApprovalId, Change, Commit, Digest, Durability, Entry, Event, HeldCall, Memo, PrincipalId,
-    Recall, Record, RunId, Seen, Status, Timestamp, Verdict, Write, json,
+    ApprovalId, Change, Commit, Counter, Digest, Durability, Entry, Event, HeldCall, Memo,
+    PrincipalId, Recall, Record, RunId, Seen, Status, Timestamp, Verdict, Write, json,
 };
 
 /// Calls that wait for a person: `held/<run>/<seq>`.
@@ -98,7 +98,7 @@ fn durability(record: &Record) -> Durability {
     let has_effect = record.event.attempt().is_some_and(|attempt| !attempt.facts.is_local_read());
     let needs = |change: &Change| match change {
         Change::Stopped(stop) if stop.status != Status::Ended => Durability::Checkpoint,
-        Change::Began(_) if has_effect => Durability::Power,
+        Change::Counted(all) if has_effect && all.contains(&Counter::Allowed) => Durability::Power,
         Change::Stopped(_) | Change::Settled { .. } => Durability::Power,
         _ => Durability::Process,
     };

@@ -4,19 +4,23 @@ mod admit;
 mod effects;
 mod lane;
 mod operate;
+mod permit;
 mod proof;
 mod release;
 mod scrub;
+mod vault;
 
 use std::sync::Arc;
 
-pub use proof::{Authorized, Frame, Permit, RawResult};
+pub use permit::{Permit, Sieve, Sifted};
+pub use proof::{Authorized, Frame, RawResult};
 pub use release::Released;
 pub(crate) use scrub::Scrubber;
+pub use vault::Vault;
 
 use crate::{
-    Clock, Digest, Firewall, Ledger, LedgerKey, PathPattern, Places, PolicyEngine, Recall, RunId,
-    SEMANTICS, TokenProvider, Tracker, json,
+    Clock, Digest, Fact, Facts, Firewall, Ledger, LedgerKey, PathPattern, Places, PolicyEngine,
+    Recall, RunId, SEMANTICS, TokenProvider, Tracker, json,
 };
 
 /// Decides with [`step`](crate::step), commits, and only then hands out the authority to act.
@@ -76,6 +80,19 @@ impl Parts {
             protected: Vec::new(),
         }
     }
+
+    fn mark_protected(&self, facts: &mut Facts) {
+        for fact in &mut facts.touches {
+            if let Fact::File(file) = fact {
+                file.protected = self.protected.iter().any(|own| own.matches(file));
+            }
+        }
+    }
+
+    fn recall(&self, run: RunId) -> Recall<'_> {
+        let Self { ledger, firewall, clock, key, .. } = self;
+        Recall { run, now: clock.now(), key, ledger: &**ledger, firewall: &**firewall }
+    }
 }
 
 impl Gate {
@@ -87,7 +104,7 @@ impl Gate {
             "resolved": parts.policy.resolved(),
             "tracker": parts.tracker.resolved(),
         }));
-        let digest = Digest::of("policy", &[stored.as_bytes()]);
+        let digest = crate::Record::policy_digest(&stored);
         Self { parts, policy: (stored, digest), lanes: lane::Lanes::default() }
     }
 
@@ -103,8 +120,7 @@ impl Gate {
 
     /// The tracker's view of `run`.
     pub fn recall(&self, run: RunId) -> Recall<'_> {
-        let Parts { ledger, firewall, clock, key, .. } = &self.parts;
-        Recall { run, now: clock.now(), key, ledger: &**ledger, firewall: &**firewall }
+        self.parts.recall(run)
     }
 
     fn scrubber(&self) -> Scrubber<'_> {

@@ -1,20 +1,21 @@
 //! Values that exist only because a check has passed. None can be built, cloned or deserialised
 //! outside this crate.
 
-use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
 use serde_json::Value;
 
+use super::{Gate, Permit};
 use crate::{
-    Allowed, Attempt, CallId, Denial, Fault, FaultKind, Labels, Payload, Prepared, Request, Terms,
+    Allowed, Attempt, CallId, Fault, FaultKind, Labels, Payload, Prepared, Request, Terms,
 };
 
 /// A call that was allowed, and whose record has been committed. It owns the very [`Prepared`]
 /// whose facts were judged.
 #[must_use = "an admitted call must be executed and released, or it stays unfinished"]
-pub struct Authorized {
+pub struct Authorized<'gate> {
+    pub(super) gate: &'gate Gate,
     pub(super) admitted: Admitted,
     pub(super) prepared: Box<dyn Prepared>,
 }
@@ -26,33 +27,15 @@ pub(super) struct Admitted {
     pub(super) request: Request,
 }
 
-impl Authorized {
+impl Authorized<'_> {
     /// Carries the call out, once.
     pub async fn execute(self) -> RawResult {
-        let permit = Permit { allowed: &self.admitted.allowed };
+        let permit = Permit { gate: self.gate, admitted: &self.admitted };
         let result = AssertUnwindSafe(async { self.prepared.execute(permit).await })
             .catch_unwind()
             .await
             .unwrap_or_else(|_| Err(Fault::new(FaultKind::Failed, "the driver panicked")));
         RawResult { admitted: self.admitted, result }
-    }
-}
-
-/// The authority for one call. It cannot outlive [`Prepared::execute`].
-#[must_use]
-pub struct Permit<'a> {
-    allowed: &'a Allowed,
-}
-
-impl Permit<'_> {
-    /// The record that admitted the call.
-    pub fn call(&self) -> CallId {
-        self.allowed.call
-    }
-
-    /// Checks an address that `host` resolved to. Connect to no address that has not passed.
-    pub fn check_address(&self, host: &str, address: IpAddr) -> Result<(), Denial> {
-        self.allowed.terms.check_address(host, address)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::{Step, approval, consult, grant, memoed};
 use crate::{
-    Attempt, Cause, Change, Code, Counter, Denial, Label, Limits, Note, PolicyEngine, Ruling,
-    RunState, Source, Status, Stop, Terms, Timestamp, Verdict,
+    Attempt, Cause, Change, Code, Counter, Denial, Enforcement, Label, Limits, Note, PolicyEngine,
+    Ruling, RunState, Source, Status, Stop, Terms, Timestamp, Verdict,
 };
 
 pub(super) fn decide(
@@ -133,7 +133,10 @@ impl<'a> Tally<'a> {
         self.changes.extend(grant::spent(attempt));
         self.changes.extend(terms.meters.iter().map(|meter| Change::Metered(meter.name.clone())));
         self.changes.extend(memoed(self.state, attempt.memos));
-        self.changes.push(Change::Began(attempt.instance.clone()));
+        // A relayed connection is part of the call that made it, and ends with that call.
+        if attempt.enforcement != Enforcement::Proxied {
+            self.changes.push(Change::Began(attempt.instance.clone()));
+        }
         self.close(Verdict::Allow(terms), Some(Counter::Allowed))
     }
 

@@ -1,0 +1,37 @@
+//! A file for each command, with its arguments.
+
+pub(crate) mod approvals;
+pub(crate) mod attack;
+pub(crate) mod audit;
+pub(crate) mod keys;
+pub(crate) mod policy;
+pub(crate) mod runs;
+pub(crate) mod sidecar;
+pub(crate) mod trace;
+
+use serde_json::Value;
+use writgate_runtime::core::Allowed;
+use writgate_runtime::{Kernel, Reply};
+
+use crate::screen::{self, BAD, Screen};
+use crate::{Error, Outcome};
+
+/// Flushes an operator's order to the ledger, and says whether it took effect.
+async fn conclude(
+    kernel: &Kernel,
+    reply: Reply<Allowed>,
+    (text, json): (String, Value),
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
+    kernel.flush().await?;
+    if let Reply::Denied(refused) = reply {
+        screen::note(BAD, "refused", &refused.denial.reason);
+        screen.json(
+            &serde_json::json!({"error": refused.denial.reason, "code": refused.denial.code}),
+        )?;
+        return Ok(Outcome::Finding);
+    }
+    screen.line(text)?;
+    screen.json(&json)?;
+    Ok(Outcome::Fine)
+}

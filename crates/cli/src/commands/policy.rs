@@ -1,0 +1,114 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use annotate_snippets::Level;
+use serde_json::{Value, json};
+use writgate_runtime::core::PolicyEngine;
+use writgate_runtime::{Diagnostic, PolicyChoice, Preset};
+
+use crate::screen::{GOOD, PLAIN, Screen, count};
+use crate::settings::{LOCAL_POLICY, Settings};
+use crate::{Error, Outcome, error};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Action {
+    /// Check a policy, and show each mistake with its place
+    Validate {
+        /// The policy [default: as for --policy]
+        file: Option<OsString>,
+    },
+    /// List the presets
+    List,
+    /// Print a preset's file, to read or to start from
+    Show {
+        /// The preset
+        name: String,
+    },
+    /// Let a policy be used when it is found in the working directory, until it changes
+    Trust {
+        /// The policy
+        #[arg(default_value = LOCAL_POLICY)]
+        file: PathBuf,
+    },
+}
+
+pub(crate) fn run(
+    settings: &Settings,
+    action: Action,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
+    match action {
+        Action::Validate { file } => return validate(settings, file, screen),
+        Action::List => {
+            let rows: Vec<_> =
+                Preset::ALL.iter().map(|one| [one.name().into(), one.summary().into()]).collect();
+            screen.table(["PRESET", "FOR"], &rows)?;
+            screen.json(
+                &rows
+                    .iter()
+                    .map(|[name, summary]| json!({"name": name, "summary": summary}))
+                    .collect(),
+            )?;
+        }
+        Action::Show { name } => {
+            let preset = name.parse::<Preset>().map_err(|why| Error::usage(why.to_string()))?;
+            preset.text().lines().try_for_each(|line| screen.line(line))?;
+            screen.json(
+                &json!({"name": preset.name(), "summary": preset.summary(), "text": preset.text()}),
+            )?;
+        }
+        Action::Trust { file } => {
+            let loaded = PolicyChoice::File(file).load(&settings.rooted().places()?)?;
+            settings.home()?.trust(&loaded)?;
+            let files: Vec<_> = loaded.files.iter().map(|file| file.to_string_lossy()).collect();
+            screen.line(format_args!(
+                "Trusted until it changes: {}",
+                files.join(", which extends ")
+            ))?;
+            screen.json(&json!({"trusted": true, "files": files, "digest": loaded.digest}))?;
+        }
+    }
+    Ok(Outcome::Fine)
+}
+
+fn validate(
+    settings: &Settings,
+    file: Option<OsString>,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
+    let choice = file.map_or_else(|| settings.policy(), |file| Ok(PolicyChoice::parse(&file)?))?;
+    let policy = match choice.load(&settings.rooted().places()?).map_err(Error::from) {
+        Ok(loaded) => loaded.policy,
+        Err(Error::Mistakes(mistakes)) if screen.is_json() => {
+            screen.json(
+                &json!({"valid": false, "errors": Value::from_iter(mistakes.iter().map(describe))}),
+            )?;
+            return Ok(Outcome::Finding);
+        }
+        Err(other) => return Err(other),
+    };
+    if !screen.is_json() {
+        policy.warnings().iter().for_each(|warning| error::show(Level::WARNING, warning));
+    }
+    let (rules, sequences) = (policy.rule_count(), policy.sequence_count());
+    let summary = format!(
+        ": {}, with {} and {}",
+        policy.name(),
+        count(rules, "rule"),
+        count(sequences, "sequence")
+    );
+    screen.parts(&[(GOOD, &"valid"), (PLAIN, &summary)])?;
+    let warnings = Value::from_iter(policy.warnings().iter().map(describe));
+    screen.json(&json!({"valid": true, "name": policy.name(), "rules": rules, "sequences": sequences, "warnings": warnings}))?;
+    Ok(Outcome::Fine)
+}
+
+fn describe(mistake: &Diagnostic) -> Value {
+    json!({
+        "file": mistake.file(),
+        "line": mistake.line(),
+        "column": mistake.column(),
+        "message": mistake.message(),
+        "help": mistake.help(),
+    })
+}

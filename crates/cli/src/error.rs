@@ -1,0 +1,93 @@
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use writgate_runtime::core::LedgerError;
+use writgate_runtime::{Diagnostic, Diagnostics};
+
+use crate::screen::{self, BAD};
+
+/// Why a command could not run to its end.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Mistakes(#[from] Diagnostics),
+    #[error(transparent)]
+    Kernel(writgate_runtime::Error),
+    #[error(transparent)]
+    Gate(#[from] writgate_runtime::core::Error),
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
+    #[error(transparent)]
+    Audit(#[from] writgate_audit::AuditError),
+    #[error(transparent)]
+    Server(#[from] writgate_server::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl Error {
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self::Usage(message.into())
+    }
+
+    pub(crate) fn file(action: &str, path: &std::path::Path) -> impl FnOnce(io::Error) -> Self {
+        let what = format!("cannot {action} {}", path.display());
+        move |why| Self::Usage(format!("{what}: {why}"))
+    }
+
+    /// Says on stderr what went wrong, and gives the exit status.
+    pub(crate) fn report(self) -> ExitCode {
+        match self {
+            // The reader, such as `head`, has all that it wants.
+            Self::Io(error) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+            Self::Mistakes(mistakes) => {
+                mistakes.iter().for_each(|mistake| show(Level::ERROR, mistake));
+                ExitCode::from(1)
+            }
+            other => {
+                screen::note(BAD, "error", &other);
+                ExitCode::from(2)
+            }
+        }
+    }
+}
+
+impl From<writgate_runtime::Error> for Error {
+    fn from(error: writgate_runtime::Error) -> Self {
+        match error {
+            writgate_runtime::Error::Policy(mistakes) => Self::Mistakes(mistakes),
+            other => Self::Kernel(other),
+        }
+    }
+}
+
+impl From<writgate_attack_sim::Error> for Error {
+    fn from(error: writgate_attack_sim::Error) -> Self {
+        match error {
+            writgate_attack_sim::Error::Kernel(error) => error.into(),
+            other => Self::Usage(other.to_string()),
+        }
+    }
+}
+
+impl From<writgate_runtime::core::Invalid> for Error {
+    fn from(invalid: writgate_runtime::core::Invalid) -> Self {
+        Self::Usage(invalid.to_string())
+    }
+}
+
+/// Shows a mistake in a file on stderr, as a compiler would.
+pub(crate) fn show(level: Level<'_>, mistake: &Diagnostic) {
+    let snippet = Snippet::source(mistake.text())
+        .path(screen::inert(mistake.file()))
+        .annotation(AnnotationKind::Primary.span(mistake.span()));
+    let report = level
+        .primary_title(screen::inert(mistake.message()))
+        .element(snippet)
+        .elements(mistake.help().map(|help| Level::HELP.message(screen::inert(help))));
+    // If stderr is gone there is nobody left to tell.
+    drop(writeln!(anstream::stderr(), "{}\n", Renderer::styled().render(&[report])));
+}

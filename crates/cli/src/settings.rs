@@ -1,0 +1,115 @@
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use writgate_audit::SqliteLedger;
+use writgate_runtime::{Builder, Home, Kernel, PolicyChoice, Preset};
+
+use crate::error::Error;
+
+/// The policy that is used if it is in the working directory and none is named.
+pub(crate) const LOCAL_POLICY: &str = "writgate.yaml";
+
+/// The flags that all commands share.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options", about = None, long_about = None)]
+pub(crate) struct Settings {
+    /// A policy file or a preset [default: ./writgate.yaml once trusted, else safe]
+    #[arg(long, global = true, value_name = "FILE|PRESET")]
+    policy: Option<OsString>,
+    /// The workspace, against which relative paths resolve [default: the working directory]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// The ledger [default: ledger.db in WRITGATE_HOME]
+    #[arg(long, global = true, value_name = "PATH")]
+    pub(crate) db: Option<PathBuf>,
+    /// The folder of keys [default: keys in WRITGATE_HOME]
+    #[arg(long, global = true, value_name = "DIR")]
+    keys: Option<PathBuf>,
+    /// A file beyond this machine's reach that also gets every checkpoint
+    #[arg(long, global = true, value_name = "PATH")]
+    pub(crate) checkpoint_sink: Option<PathBuf>,
+    /// Print JSON on stdout, and nothing else there
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+impl Settings {
+    pub(crate) fn home(&self) -> Result<Home, Error> {
+        let mut home = Home::locate()?;
+        if let Some(db) = &self.db {
+            home = home.with_ledger(local("--db", db)?);
+        }
+        if let Some(keys) = &self.keys {
+            home = home.with_keys(keys);
+        }
+        if let Some(sink) = &self.checkpoint_sink {
+            home = home.with_checkpoint_copy(local("--checkpoint-sink", sink)?);
+        }
+        Ok(home)
+    }
+
+    /// A builder that knows the root, and nothing else yet.
+    pub(crate) fn rooted(&self) -> Builder {
+        self.root.iter().fold(Kernel::builder(), |builder, root| builder.root(root))
+    }
+
+    /// The policy to use, whether or not it is trusted.
+    pub(crate) fn policy(&self) -> Result<PolicyChoice, Error> {
+        Ok(match &self.policy {
+            Some(given) => PolicyChoice::parse(given)?,
+            None if self.policy_was_found() => PolicyChoice::File(LOCAL_POLICY.into()),
+            None => Preset::Safe.into(),
+        })
+    }
+
+    /// Whether the policy lies in the working directory and was not named. A dangling link counts,
+    /// so that it is an error and not a silent change of policy.
+    pub(crate) fn policy_was_found(&self) -> bool {
+        self.policy.is_none() && Path::new(LOCAL_POLICY).symlink_metadata().is_ok()
+    }
+
+    /// Whether nothing has been recorded yet in the default place.
+    pub(crate) fn is_fresh(&self) -> Result<bool, Error> {
+        Ok(self.db.is_none() && !self.home()?.ledger_path().exists())
+    }
+
+    /// The ledger, for commands that only look.
+    pub(crate) fn ledger(&self) -> Result<SqliteLedger, Error> {
+        Ok(SqliteLedger::open_read_only(self.home()?.ledger_path())?)
+    }
+
+    /// A kernel for an operator's commands, which no policy judges.
+    pub(crate) fn operator(&self) -> Result<Kernel, Error> {
+        let home = self.home()?;
+        if !home.ledger_path().exists() {
+            let path = home.ledger_path().display();
+            return Err(Error::usage(format!(
+                "there is no ledger at {path}; give the kernel's --db or WRITGATE_HOME"
+            )));
+        }
+        // Fresh keys would sign checkpoints that the kernel's own keys cannot verify.
+        let keys = home.existing_keys()?.ok_or_else(|| {
+            Error::usage(
+                "this ledger's keys are not here; give the kernel's --keys or WRITGATE_HOME",
+            )
+        })?;
+        Ok(Kernel::builder().preset(Preset::DenyAll).root("/").home(home).keys(keys).build()?)
+    }
+}
+
+/// The name under which an operator's orders are recorded.
+pub(crate) fn operator_name() -> String {
+    ["USER", "USERNAME"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok())
+        .unwrap_or_else(|| "operator".into())
+}
+
+/// Refuses a URL, which would otherwise become a strangely named file. It may hold a password, so
+/// it is not shown.
+fn local<'a>(flag: &str, path: &'a Path) -> Result<&'a Path, Error> {
+    if path.to_string_lossy().contains("://") {
+        return Err(Error::usage(format!("{flag} takes the path of a file, not a URL")));
+    }
+    Ok(path)
+}

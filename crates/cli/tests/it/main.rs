@@ -1,0 +1,9 @@
+//! The built binary, as a user meets it.
+#![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "tests may panic")]
+
+mod api;
+mod ari;
+mod bad_input;
+mod commands;
+mod incident;
+mod machine;

@@ -1,0 +1,83 @@
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::RngSeed;
+use writgate_core::*;
+
+const NETWORKS: &[&str] = &["10.0.0.0/8", "10.1.0.0/16", "10.1.1.1", "127.0.0.0/8", "127.0.0.1"];
+const ADDRESSES: &[&str] = &["10.2.0.1", "10.1.0.1", "10.1.1.1", "127.0.0.1", "127.0.0.2"];
+
+fn terms() -> impl Strategy<Value = Terms> {
+    subsequence(NETWORKS, 0..=NETWORKS.len()).prop_map(|networks| {
+        let mut terms = Terms::default();
+        terms.networks =
+            Some(networks.iter().map(|one| Constraints::parse_network(one).unwrap()).collect());
+        terms
+    })
+}
+
+fn verdict() -> impl Strategy<Value = Verdict> {
+    let ask = Verdict::ask(Concern::new(Code::ApprovalRequired, "ask"));
+    prop_oneof![
+        terms().prop_map(Verdict::Allow),
+        Just(ask),
+        Just(Verdict::deny(Code::DeniedByRule, "no"))
+    ]
+}
+
+fn label() -> impl Strategy<Value = Label> {
+    (select(Source::ALL), 0..20_u8, any::<bool>()).prop_map(|(source, origin, secret)| {
+        if secret {
+            Label::secret(source, origin.to_string())
+        } else {
+            Label::new(source, origin.to_string())
+        }
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_strictest_verdict_wins_in_either_order(a in verdict(), b in verdict()) {
+        let strictest = a.decided().max(b.decided());
+        prop_assert_eq!(a.clone().meet(b.clone()).decided(), strictest);
+        prop_assert_eq!(b.meet(a).decided(), strictest);
+    }
+
+    #[test]
+    fn terms_allow_exactly_what_both_allow(a in terms(), b in terms(), address in select(ADDRESSES)) {
+        let allows = |terms: &Terms| terms.check_address("host", address.parse().unwrap()).is_ok();
+        prop_assert_eq!(allows(&a) && allows(&b), allows(&a.clone().meet(b)));
+    }
+
+    #[test]
+    fn labels_only_grow_and_stay_bounded(all in prop::collection::vec(label(), 0..600)) {
+        let labels: Labels = all.iter().cloned().collect();
+        for label in &all {
+            prop_assert!(labels.iter().any(|kept| (kept.source, kept.sensitivity) == (label.source, label.sensitivity)));
+        }
+        prop_assert!(labels.iter().count() <= 2 * Source::ALL.len() * (Labels::ORIGINS + 1));
+    }
+}
+
+#[test]
+fn an_engine_that_panics_has_denied() {
+    struct Broken;
+    impl PolicyEngine for Broken {
+        fn name(&self) -> &str {
+            "broken"
+        }
+        fn judge(&self, _: &Query<'_>) -> Ruling {
+            panic!("a bug in the engine")
+        }
+    }
+
+    let attempt =
+        Attempt::new(Call::new("a.b", serde_json::Value::Null).unwrap(), Facts::new(Effect::Read));
+    let input = Input::new(Timestamp::default(), Event::Call(Box::new(attempt)));
+    let decision = step(&Broken, &RunState::unopened(RunId::KERNEL), &input).decision;
+    assert_eq!(
+        decision,
+        Verdict::deny(Code::EvaluationFailed, "the policy engine failed on this call")
+    );
+}

@@ -1,0 +1,222 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use writgate_audit::MemoryLedger;
+use writgate_core::{
+    Clock, Driver, Firewall, Gate, Ledger, Parts, PathPattern, Places, PolicyEngine, Sink, Stance,
+    Timestamp, TokenProvider,
+};
+use writgate_executors::{FileDriver, Undriven};
+use writgate_firewall::ContextFirewall;
+use writgate_policy_engine::Preset;
+use writgate_taint::TaintTracker;
+
+use crate::engines::{NO_RULES, Narrowed};
+use crate::registry::Registry;
+use crate::sinks::Tee;
+use crate::{Error, Home, Kernel, Keys, LoadedPolicy, PolicyChoice};
+
+/// Chooses the parts of a [`Kernel`]. Every part has a default.
+#[derive(Default)]
+#[must_use]
+pub struct Builder {
+    policy: Option<PolicyChoice>,
+    only_if_trusted: bool,
+    engine: Option<Arc<dyn PolicyEngine>>,
+    root: Option<PathBuf>,
+    user_home: Option<PathBuf>,
+    home: Option<Home>,
+    keys: Option<Keys>,
+    ledger: Option<Arc<dyn Ledger>>,
+    drivers: Vec<Arc<dyn Driver>>,
+    sinks: Vec<Arc<dyn Sink>>,
+    tokens: Option<Arc<dyn TokenProvider>>,
+    firewall: Option<Arc<dyn Firewall>>,
+    clock: Option<Arc<dyn Clock>>,
+    protected: Vec<PathBuf>,
+}
+
+impl Builder {
+    /// Uses a preset as the policy. The default is [`Preset::Safe`].
+    pub fn preset(self, preset: Preset) -> Self {
+        self.policy(preset.into())
+    }
+
+    /// Uses a preset, a file or text as the policy.
+    pub fn policy(self, policy: PolicyChoice) -> Self {
+        Self { policy: Some(policy), ..self }
+    }
+
+    /// Refuses the policy unless the [`home`](Self::home) trusts it. Use this for a file that was
+    /// found and not named, so that a cloned repository cannot loosen its own guard.
+    pub fn only_if_trusted(self) -> Self {
+        Self { only_if_trusted: true, ..self }
+    }
+
+    /// Adds an engine of your own, which can only narrow the policy. If no policy is chosen, it
+    /// takes the place of the rules, and sequences, quarantine and the root still hold.
+    pub fn engine(self, engine: impl PolicyEngine + 'static) -> Self {
+        Self { engine: Some(Arc::new(engine)), ..self }
+    }
+
+    /// Sets the workspace, against which relative paths resolve. The default is the working
+    /// directory.
+    pub fn root(self, root: impl Into<PathBuf>) -> Self {
+        Self { root: Some(root.into()), ..self }
+    }
+
+    /// Sets what `~` means. The default is the home of the user who runs the kernel.
+    pub fn user_home(self, folder: impl Into<PathBuf>) -> Self {
+        Self { user_home: Some(folder.into()), ..self }
+    }
+
+    /// Keeps the ledger, keys and checkpoints on disk. Without this they are in memory, and a
+    /// quarantine ends with the process.
+    pub fn home(self, home: Home) -> Self {
+        Self { home: Some(home), ..self }
+    }
+
+    /// Uses these keys instead of the home's or fresh ones.
+    pub fn keys(self, keys: Keys) -> Self {
+        Self { keys: Some(keys), ..self }
+    }
+
+    /// Uses this ledger instead of the home's or one in memory. Kernels that share a ledger need
+    /// the same [`keys`](Self::keys).
+    pub fn ledger(self, ledger: Arc<dyn Ledger>) -> Self {
+        Self { ledger: Some(ledger), ..self }
+    }
+
+    /// Adds a driver. It replaces a built-in one for the capabilities that it offers.
+    pub fn driver(mut self, driver: impl Driver + 'static) -> Self {
+        self.drivers.push(Arc::new(driver));
+        self
+    }
+
+    /// Adds a sink.
+    pub fn sink(mut self, sink: impl Sink + 'static) -> Self {
+        self.sinks.push(Arc::new(sink));
+        self
+    }
+
+    /// Signs tokens with this instead of HMAC under the kernel's keys.
+    pub fn tokens(self, tokens: impl TokenProvider + 'static) -> Self {
+        Self { tokens: Some(Arc::new(tokens)), ..self }
+    }
+
+    /// Replaces the firewall.
+    pub fn firewall(self, firewall: impl Firewall + 'static) -> Self {
+        Self { firewall: Some(Arc::new(firewall)), ..self }
+    }
+
+    /// Replaces the system's clock.
+    pub fn clock(self, clock: Arc<dyn Clock>) -> Self {
+        Self { clock: Some(clock), ..self }
+    }
+
+    /// Denies a file or folder to every call, as the ledger, the keys and the policy are.
+    pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
+        self.protected.push(path.into());
+        self
+    }
+
+    /// The folders that relative paths and `~` will resolve against.
+    pub fn places(&self) -> Result<Places, Error> {
+        let root = self.root.as_deref().unwrap_or(Path::new("."));
+        let home = self.user_home.clone().or_else(std::env::home_dir);
+        writgate_executors::places(root, home.as_deref())
+            .map_err(Error::io("use as the root", root))
+    }
+
+    /// Loads the policy, opens the ledger and assembles the kernel.
+    pub fn build(mut self) -> Result<Kernel, Error> {
+        let places = self.places()?;
+        let LoadedPolicy { policy, files, .. } = self.load_policy(&places)?;
+        self.protected.extend(files);
+        let tracker = Arc::new(TaintTracker::new(policy.tracking().clone()));
+        let policy: Arc<dyn PolicyEngine> = match self.engine {
+            Some(engine) => Arc::new(Narrowed { engine, policy }),
+            None => Arc::new(policy),
+        };
+
+        let keys = match (self.keys, &self.home) {
+            (Some(keys), _) => keys,
+            (None, Some(home)) => home.keys()?,
+            (None, None) => Keys::generate()?,
+        };
+        let mut ledger = match (self.ledger, &self.home) {
+            (Some(ledger), _) => ledger,
+            (None, Some(home)) => home.open_ledger(&keys)?,
+            (None, None) => Arc::new(MemoryLedger::new()),
+        };
+        let missed = Arc::default();
+        if !self.sinks.is_empty() {
+            ledger = Arc::new(Tee::new(ledger, self.sinks, Arc::clone(&missed)));
+        }
+        self.protected.extend(self.home.iter().flat_map(|home| home.own_paths(&places)));
+
+        let registry = Registry::new(self.drivers, built_in_drivers(&places)?)?;
+        let mut parts = Parts::new(
+            policy,
+            ledger,
+            self.firewall.unwrap_or_else(|| Arc::new(ContextFirewall::new())),
+            tracker,
+            self.tokens.unwrap_or_else(|| Arc::new(keys.tokens())),
+            self.clock.unwrap_or_else(|| Arc::new(SystemClock)),
+            keys.ledger_key(),
+            places,
+        );
+        parts.protected = self.protected.iter().flat_map(|path| spellings(path)).collect();
+        Ok(Kernel::new(Gate::new(parts), registry, missed))
+    }
+
+    fn load_policy(&self, places: &Places) -> Result<LoadedPolicy, Error> {
+        let loaded = match (&self.policy, &self.engine) {
+            (Some(choice), _) => choice.load(places),
+            (None, Some(_)) => PolicyChoice::Text(NO_RULES.into()).load(places),
+            (None, None) => PolicyChoice::Preset(Preset::Safe).load(places),
+        }?;
+        let trusted = || self.home.as_ref().is_some_and(|home| home.trusts(&loaded));
+        match loaded.files.first() {
+            Some(path) if self.only_if_trusted && !trusted() => {
+                Err(Error::Untrusted { path: path.clone() })
+            }
+            _ => Ok(loaded),
+        }
+    }
+}
+
+fn built_in_drivers(places: &Places) -> Result<Vec<Arc<dyn Driver>>, Error> {
+    let files =
+        FileDriver::new(places.clone()).map_err(Error::io("open", places.root().as_ref()))?;
+    Ok(vec![
+        Arc::new(files),
+        #[cfg(feature = "http")]
+        Arc::new(writgate_executors::HttpDriver::new()),
+        Arc::new(Undriven::new()),
+    ])
+}
+
+/// Patterns for `path` as given and as it really is, whether or not it exists yet.
+fn spellings(path: &Path) -> Vec<PathPattern> {
+    let given = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let real = given.ancestors().find_map(|part| {
+        Some(dunce::canonicalize(part).ok()?.join(given.strip_prefix(part).ok()?))
+    });
+    let mut all: Vec<_> = [Some(given), real]
+        .into_iter()
+        .flatten()
+        .map(|name| PathPattern::literal(&name.to_string_lossy(), Stance::Restrict))
+        .collect();
+    all.dedup();
+    all
+}
+
+struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> Timestamp {
+        Timestamp::default().after(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+    }
+}

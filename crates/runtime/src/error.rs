@@ -1,0 +1,79 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use writgate_core::{CapabilityId, Invalid, LedgerError};
+use writgate_policy_engine::Diagnostics;
+
+/// Why the kernel could not start or could not decide. A denial is never one of these.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The gate could not decide or could not record.
+    #[error(transparent)]
+    Gate(#[from] writgate_core::Error),
+    /// The policy has mistakes.
+    #[error(transparent)]
+    Policy(#[from] Diagnostics),
+    /// What was given as the policy is neither a preset nor a file.
+    #[error("{} is no file, and {preset}", path.display())]
+    NoSuchPolicy {
+        /// What was given.
+        path: PathBuf,
+        /// Why it is no preset either.
+        preset: String,
+    },
+    /// A policy that was found, and not named, has not been trusted in its present form.
+    #[error(
+        "{0} is not trusted, or has changed since it was; read it, then run `writgate policy trust {0}`",
+        .path.display()
+    )]
+    Untrusted {
+        /// The policy.
+        path: PathBuf,
+    },
+    /// Two drivers offer one capability.
+    #[error("two drivers offer {0}; register only one of them")]
+    DuplicateCapability(CapabilityId),
+    /// A file or folder could not be used.
+    #[error("cannot {action} {}: {source}", path.display())]
+    Io {
+        /// What was tried.
+        action: &'static str,
+        /// On what.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// No state folder was named and the platform's is unknown.
+    #[error("there is no home folder to keep the ledger and keys in; set WRITGATE_HOME")]
+    NoHome,
+    /// The system gave no random bytes.
+    #[error("the system gave no random bytes: {0}")]
+    Random(getrandom::Error),
+    /// The ledger could not be opened or verified.
+    #[cfg(feature = "sqlite")]
+    #[error(transparent)]
+    Audit(#[from] writgate_audit::AuditError),
+    /// The task that ran the call was cancelled or panicked.
+    #[error("the call was interrupted: {0}")]
+    Interrupted(#[from] tokio::task::JoinError),
+}
+
+impl Error {
+    pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        let path = path.to_owned();
+        move |source| Self::Io { action, path, source }
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(invalid: Invalid) -> Self {
+        Self::Gate(invalid.into())
+    }
+}
+
+impl From<LedgerError> for Error {
+    fn from(error: LedgerError) -> Self {
+        Self::Gate(error.into())
+    }
+}

@@ -1,0 +1,156 @@
+//! The state folder.
+
+mod keys;
+mod private;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs};
+
+pub use keys::Keys;
+pub(crate) use keys::random;
+use writgate_core::{Ledger, Places};
+
+use crate::{Error, LoadedPolicy};
+
+/// Where a kernel keeps what must outlive it: the ledger, keys, checkpoints, generated
+/// credentials and the digests of trusted policies. What it creates is for the owner only.
+#[derive(Debug, Clone)]
+pub struct Home {
+    folder: PathBuf,
+    ledger: PathBuf,
+    keys: PathBuf,
+    checkpoint_copy: Option<PathBuf>,
+}
+
+impl Home {
+    /// Keeps everything in `folder`, which is created when first needed.
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        let folder = folder.into();
+        let (ledger, keys) = (folder.join("ledger.db"), folder.join("keys"));
+        Self { folder, ledger, keys, checkpoint_copy: None }
+    }
+
+    /// `WRITGATE_HOME`, or else `writgate` in the platform's folder for state.
+    pub fn locate() -> Result<Self, Error> {
+        let var = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let platform = || match env::consts::OS {
+            "macos" => Some(env::home_dir()?.join("Library/Application Support")),
+            "windows" => var("LOCALAPPDATA"),
+            _ => var("XDG_STATE_HOME")
+                .filter(|folder| folder.is_absolute())
+                .or_else(|| Some(env::home_dir()?.join(".local/state"))),
+        };
+        let folder = var("WRITGATE_HOME").or_else(|| Some(platform()?.join("writgate")));
+        folder.map(Self::at).ok_or(Error::NoHome)
+    }
+
+    /// Keeps the ledger at `path` instead.
+    #[must_use]
+    pub fn with_ledger(self, path: impl Into<PathBuf>) -> Self {
+        Self { ledger: path.into(), ..self }
+    }
+
+    /// Keeps the keys in `folder` instead.
+    #[must_use]
+    pub fn with_keys(self, folder: impl Into<PathBuf>) -> Self {
+        Self { keys: folder.into(), ..self }
+    }
+
+    /// Also appends every checkpoint to `path`, which should be beyond this machine's reach.
+    #[must_use]
+    pub fn with_checkpoint_copy(self, path: impl Into<PathBuf>) -> Self {
+        Self { checkpoint_copy: Some(path.into()), ..self }
+    }
+
+    /// The ledger's file.
+    pub fn ledger_path(&self) -> &Path {
+        &self.ledger
+    }
+
+    /// The folder of signed checkpoints.
+    pub fn checkpoint_folder(&self) -> PathBuf {
+        self.folder.join("checkpoints")
+    }
+
+    /// The keys, which are generated if there are none.
+    pub fn keys(&self) -> Result<Keys, Error> {
+        Keys::load_or_create(&self.keys)
+    }
+
+    /// The keys, if there are any.
+    pub fn existing_keys(&self) -> Result<Option<Keys>, Error> {
+        Keys::load(&self.keys)
+    }
+
+    /// Signs with new keys from the next start on. The old ones are kept for verifying.
+    pub fn rotate_keys(&self) -> Result<Keys, Error> {
+        Keys::rotate(&self.keys)
+    }
+
+    /// The credential in the file `name`, and where that is. One that begins with `prefix` is
+    /// generated if there is none.
+    pub fn credential(&self, name: &str, prefix: &str) -> Result<(String, PathBuf), Error> {
+        let path = self.credential_folder().join(name);
+        if !path.exists() {
+            let fresh = format!("{prefix}{}\n", hex::encode(random::<24>()?));
+            private::create(&path, fresh.as_bytes()).map_err(Error::io("write", &path))?;
+        }
+        let text = fs::read_to_string(&path).map_err(Error::io("read", &path))?;
+        Ok((text.trim().into(), path))
+    }
+
+    /// Lets `policy` be used when it is found in a working directory, until any of its files
+    /// changes.
+    pub fn trust(&self, policy: &LoadedPolicy) -> Result<(), Error> {
+        let path = self.trust_folder().join(policy.digest.to_string());
+        let note: String =
+            policy.files.iter().map(|file| format!("{}\n", file.display())).collect();
+        private::create(&path, note.as_bytes()).map_err(Error::io("write", &path))
+    }
+
+    /// Whether `policy` was trusted in exactly this form.
+    pub fn trusts(&self, policy: &LoadedPolicy) -> bool {
+        self.trust_folder().join(policy.digest.to_string()).is_file()
+    }
+
+    /// What no call may touch. A workspace inside the state folder stays usable.
+    pub(crate) fn own_paths(&self, places: &Places) -> Vec<PathBuf> {
+        let holds_root = dunce::canonicalize(&self.folder)
+            .is_ok_and(|f| Path::new(places.root()).starts_with(f));
+        let mut paths = vec![self.keys.clone(), self.checkpoint_folder()];
+        paths.extend([self.credential_folder(), self.trust_folder()]);
+        paths.extend(self.checkpoint_copy.clone());
+        paths.extend((!holds_root).then(|| self.folder.clone()));
+        #[cfg(feature = "sqlite")]
+        paths.extend(writgate_audit::SqliteLedger::files(&self.ledger));
+        paths
+    }
+
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn open_ledger(&self, keys: &Keys) -> Result<Arc<dyn Ledger>, Error> {
+        let checkpoints = self.checkpoint_folder();
+        private::folder(&checkpoints).map_err(Error::io("create", &checkpoints))?;
+        let mut options = writgate_audit::SqliteOptions::default()
+            .checkpoints(checkpoints, keys.checkpoint_key());
+        if let Some(copy) = &self.checkpoint_copy {
+            options = options.checkpoint_copy(copy);
+        }
+        Ok(Arc::new(writgate_audit::SqliteLedger::open(&self.ledger, options)?))
+    }
+
+    #[cfg(not(feature = "sqlite"))]
+    pub(crate) fn open_ledger(&self, _: &Keys) -> Result<Arc<dyn Ledger>, Error> {
+        let fix =
+            "a ledger on disk needs the `sqlite` feature; turn it on, or give the builder a ledger";
+        Err(writgate_core::Invalid::new(fix).into())
+    }
+
+    fn credential_folder(&self) -> PathBuf {
+        self.folder.join("credentials")
+    }
+
+    fn trust_folder(&self) -> PathBuf {
+        self.folder.join("trusted")
+    }
+}

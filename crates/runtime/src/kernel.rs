@@ -1,0 +1,213 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tokio::sync::OnceCell;
+use writgate_core::{
+    Allowed, Answer, ApprovalId, ApprovalState, Briefing, CallId, Capability, Digest,
+    Error as GateError, Gate, HeldCall, Ledger, PolicyEngine, Principal, PrincipalId, Record,
+    Reply, RunId, Status, Timestamp, Verdict,
+};
+
+use crate::registry::Registry;
+use crate::{Builder, Error, Replay, Run};
+
+/// The assembled monitor. Clones are cheap and share everything.
+///
+/// Its methods need a Tokio runtime.
+#[derive(Clone)]
+pub struct Kernel(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) gate: Gate,
+    pub(crate) registry: Registry,
+    recovered: OnceCell<Vec<CallId>>,
+    missed_by_sinks: Arc<AtomicU64>,
+}
+
+impl Kernel {
+    /// Starts choosing a kernel's parts.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(crate) fn new(gate: Gate, registry: Registry, missed_by_sinks: Arc<AtomicU64>) -> Self {
+        Self(Arc::new(Shared { gate, registry, recovered: OnceCell::new(), missed_by_sinks }))
+    }
+
+    /// Opens a run for `principal`.
+    pub async fn open(&self, principal: Principal) -> Result<Run, Error> {
+        self.recover().await?;
+        let run = self.run(RunId::from_bytes(crate::home::random()?));
+        let id = run.id();
+        self.detached(async move |shared| Ok(shared.gate.open(id, principal).await?)).await?;
+        Ok(run)
+    }
+
+    /// Opens a run for `principal` with the user's prompt, a scope or the host's tools.
+    pub async fn open_with(&self, principal: Principal, briefing: Briefing) -> Result<Run, Error> {
+        briefing.validate()?;
+        let run = self.open(principal).await?;
+        if briefing.prompt.is_some() || briefing.scope.is_some() || !briefing.tools.is_empty() {
+            // If the run was stopped in between, its first call will say so.
+            drop(run.brief(briefing).await?);
+        }
+        Ok(run)
+    }
+
+    /// The run `id`, which another process may have opened. Its methods fail if there is none.
+    pub fn run(&self, id: RunId) -> Run {
+        Run::new(self.clone(), id)
+    }
+
+    /// The one standing run of `principal`, for callers that have no notion of a run. It is opened
+    /// on first use, is the same in every process, and is replaced only once it has been ended.
+    pub async fn standing(&self, principal: Principal) -> Result<Run, Error> {
+        self.recover().await?;
+        let id = match self.last_standing(principal.id()).await? {
+            Ok(id) => id,
+            Err(id) => {
+                let open =
+                    async move |shared: Arc<Shared>| match shared.gate.open(id, principal).await {
+                        Ok(()) | Err(GateError::RunExists(_)) => Ok(id),
+                        Err(other) => Err(other.into()),
+                    };
+                self.detached(open).await?
+            }
+        };
+        Ok(self.run(id))
+    }
+
+    /// The [`standing`](Self::standing) run of `principal`, if one is open.
+    pub async fn find_standing(&self, principal: &PrincipalId) -> Result<Option<Run>, Error> {
+        Ok(self.last_standing(principal).await?.ok().map(|id| self.run(id)))
+    }
+
+    /// The standing run that has not ended, or else the id that the next one must take.
+    async fn last_standing(&self, principal: &PrincipalId) -> Result<Result<RunId, RunId>, Error> {
+        let mut generation = 0_u64;
+        loop {
+            // Unkeyed, so that losing or replacing the keys cannot lift a quarantine.
+            let digest = Digest::of(
+                "standing run",
+                &[principal.as_str().as_bytes(), &generation.to_be_bytes()],
+            );
+            let id =
+                RunId::from_bytes(digest.as_bytes().first_chunk().copied().unwrap_or_default());
+            let current = |state: &writgate_core::RunState| {
+                state.principal().id() == principal && state.status() != Status::Ended
+            };
+            match self.0.gate.inspect(id, current).await {
+                Ok(true) => return Ok(Ok(id)),
+                Ok(false) => generation += 1,
+                Err(GateError::UnknownRun(_)) => return Ok(Err(id)),
+                Err(other) => return Err(other.into()),
+            }
+        }
+    }
+
+    /// The calls that wait for a person, oldest first.
+    pub async fn held(&self) -> Result<Vec<HeldCall>, Error> {
+        Ok(self.0.gate.held().await?)
+    }
+
+    /// Where the question `id` stands, or `None` if it was never asked.
+    pub async fn approval(&self, id: ApprovalId) -> Result<Option<ApprovalState>, Error> {
+        let stored = self.ledger().records(id.run(), id.seq(), 1).await?;
+        let record = stored.first().map(Record::read).transpose()?.flatten();
+        let asks =
+            |record: Record| matches!(record.decision, Verdict::Ask(q) if q.approval == Some(id));
+        if !record.is_some_and(asks) {
+            return Ok(None);
+        }
+        let now = self.now();
+        Ok(Some(self.0.gate.inspect(id.run(), |state| state.approval(id, now)).await?))
+    }
+
+    /// Gives the answer of the person `by` to a held call. Never let an agent reach this.
+    pub async fn answer(
+        &self,
+        id: ApprovalId,
+        answer: Answer,
+        by: &str,
+    ) -> Result<Reply<Allowed>, Error> {
+        let by = by.to_owned();
+        self.detached(async move |shared| Ok(shared.gate.answer(id, answer, &by).await?)).await
+    }
+
+    /// Records a request that could not be understood, in `run` or else in the kernel's own chain.
+    /// Returns the record, and `reason` with any secret masked.
+    pub async fn malformed(
+        &self,
+        run: Option<RunId>,
+        reason: &str,
+    ) -> Result<(CallId, String), Error> {
+        let reason = reason.to_owned();
+        self.detached(async move |shared| Ok(shared.gate.malformed(run, &reason).await?)).await
+    }
+
+    /// Closes the calls that dead processes left unfinished, and returns them. It happens once,
+    /// by itself when the first run is opened.
+    pub async fn recover(&self) -> Result<&[CallId], Error> {
+        let recover = || self.detached(async |shared| Ok(shared.gate.recover().await?));
+        Ok(self.0.recovered.get_or_try_init(recover).await?)
+    }
+
+    /// Decides every record of `run` again, under the policy that it was decided by.
+    pub async fn replay(&self, run: RunId) -> Result<Replay, Error> {
+        let gate = &self.0.gate;
+        Replay::with_engine(
+            self.ledger(),
+            run,
+            Some((gate.policy_digest(), gate.parts().policy.clone())),
+        )
+        .await
+    }
+
+    /// Makes the ledger durable, signs a checkpoint and drains the sinks. Call it before exiting.
+    pub async fn flush(&self) -> Result<(), Error> {
+        Ok(self.ledger().flush().await?)
+    }
+
+    /// A keyed digest that only this kernel's keys can make, as a credential needs.
+    pub fn mac(&self, purpose: &str, message: &[u8]) -> Digest {
+        self.0.gate.parts().key.digest("credential", &[purpose.as_bytes(), message])
+    }
+
+    /// The time, by the kernel's clock.
+    pub fn now(&self) -> Timestamp {
+        self.0.gate.parts().clock.now()
+    }
+
+    /// The ledger, for reading.
+    pub fn ledger(&self) -> &dyn Ledger {
+        &*self.0.gate.parts().ledger
+    }
+
+    /// The policy.
+    pub fn policy(&self) -> &dyn PolicyEngine {
+        &*self.0.gate.parts().policy
+    }
+
+    /// What the drivers offer, in order of name.
+    pub fn capabilities(&self) -> impl Iterator<Item = &Capability> {
+        self.0.registry.capabilities()
+    }
+
+    /// How many copies of records the sinks have refused or fallen too far behind to get.
+    pub fn missed_by_sinks(&self) -> u64 {
+        self.0.missed_by_sinks.load(Ordering::Relaxed)
+    }
+
+    /// Runs `work` in its own task, so that a caller who goes away cannot cut it short between an
+    /// effect and its record, or in a commit that other calls share.
+    pub(crate) async fn detached<T, F>(
+        &self,
+        work: impl FnOnce(Arc<Shared>) -> F,
+    ) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Error>> + Send + 'static,
+    {
+        tokio::spawn(work(self.0.clone())).await?
+    }
+}

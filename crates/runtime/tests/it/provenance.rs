@@ -1,0 +1,1 @@
+//! Argument provenance through a whole kernel.

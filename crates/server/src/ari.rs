@@ -1,0 +1,125 @@
+//! The routes that Ari Kernel's clients call. Each principal has one standing run.
+//!
+//! Those clients send fields that mean nothing here, so unknown ones are ignored.
+
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use writgate_runtime::core::{
+    CapabilityId, Code, GrantRequest, Invalid, Lease, Source, Status, Timestamp,
+};
+use writgate_runtime::{Frame, Principal, Reply, Request, Run};
+
+use crate::failure::{Failure, merge, respond};
+use crate::fields::{Fields, missing};
+use crate::intake::{Intake, Needs};
+use crate::routes::Answered;
+use crate::v1::wire::{counters, describe_stop};
+
+pub(crate) async fn execute(intake: Intake) -> Answered {
+    let (run, request) = in_standing_run(&intake, request).await?;
+    let frame = allowed(run.call(request).await?)?;
+    let error = match frame.result() {
+        Err(fault) => Some(fault.to_string()),
+        Ok(_) => (!frame.succeeded()).then(|| "the call reported a failure; see the result".into()),
+    };
+    let body = merge(
+        json!({"allowed": true, "success": frame.succeeded(), "callId": frame.call()}),
+        json!({
+            "result": frame.result().ok(),
+            "error": error,
+            "resultTaint": taint(&frame, intake.app.kernel.now()),
+            "warnings": Some(frame.warnings()).filter(|warnings| !warnings.is_empty()),
+        }),
+    );
+    Ok(respond(StatusCode::OK, &body))
+}
+
+pub(crate) async fn request_capability(intake: Intake) -> Answered {
+    let read = |mut fields: Fields| {
+        let mut request = GrantRequest::from(fields.required::<CapabilityId>("capabilityClass")?);
+        request.constraints = fields.constraints()?;
+        request.justification = fields.text("justification")?;
+        Ok(request)
+    };
+    let (run, request) = in_standing_run(&intake, read).await?;
+    let issued = allowed(run.grant(request).await?)?;
+    let grant = &issued.grant;
+    let reason = format!(
+        "granted for {} calls until {}; each is still decided",
+        grant.max_calls, grant.expires
+    );
+    let body = json!({"granted": true, "grantId": grant.id, "capabilityToken": issued.token, "reason": reason});
+    Ok(respond(StatusCode::OK, &body))
+}
+
+pub(crate) async fn status(intake: Intake) -> Answered {
+    let principal = match intake.require(Needs::Operator) {
+        Ok(()) => intake.parse(None, |mut fields| fields.required("principalId")).await?,
+        Err(_) => principal(&intake).await?.id().clone(),
+    };
+    let run = intake.app.kernel.find_standing(&principal).await?;
+    let run = run.ok_or_else(|| Failure::not_found("that principal has made no call yet"))?;
+    let body = run.inspect(|state| {
+        let body = json!({
+            "principalId": principal,
+            "restricted": state.status() != Status::Active,
+            "runId": state.run(),
+            "counters": counters(state),
+        });
+        merge(body, json!({"quarantine": state.stops().first().map(describe_stop)}))
+    });
+    Ok(respond(StatusCode::OK, &body.await?))
+}
+
+async fn principal(intake: &Intake) -> Result<Principal, Failure> {
+    intake.require(Needs::Host)?;
+    intake.principal(intake.parse(None, |mut fields| fields.parsed("principalId")).await?).await
+}
+
+/// The caller's standing run, and its request. One that is malformed is recorded in that run.
+async fn in_standing_run<T>(
+    intake: &Intake,
+    read: impl FnOnce(Fields) -> Result<T, Invalid>,
+) -> Result<(Run, T), Failure> {
+    let run = intake.app.kernel.standing(principal(intake).await?).await?;
+    let request = intake.parse(Some(&run), read).await?;
+    Ok((run, request))
+}
+
+fn request(mut fields: Fields) -> Result<Request, Invalid> {
+    let mut word = |name| fields.text(name)?.ok_or_else(|| missing(name));
+    let capability = format!("{}.{}", word("toolClass")?, word("action")?);
+    let args = fields.any("params").or_else(|| fields.any("parameters")).unwrap_or_default();
+    let labels = [fields.labels("taint")?, fields.labels("taintLabels")?].concat();
+    let request = labels.into_iter().fold(Request::new(&capability, args)?, Request::with_label);
+    let token = fields.text("capabilityToken")?.map(Lease::Token);
+    Ok(token
+        .or(fields.text("grantId")?.map(Lease::GrantId))
+        .into_iter()
+        .fold(request, Request::with_lease))
+}
+
+fn allowed<T>(reply: Reply<T>) -> Result<T, Failure> {
+    match reply {
+        Reply::Done(value) => Ok(value),
+        Reply::Pending(held) => {
+            let (id, why) = (held.approval, held.question.reason());
+            let message =
+                format!("Approval required: {why}. Repeat the call once a person approves {id}");
+            Err(Failure::new(StatusCode::FORBIDDEN, held.question.code().as_str(), message)
+                .of(held.call))
+        }
+        Reply::Denied(denied) if denied.denial.code == Code::RateLimited => {
+            Err(Failure::denied(StatusCode::TOO_MANY_REQUESTS, denied))
+        }
+        Reply::Denied(denied) => Err(Failure::denied(StatusCode::FORBIDDEN, denied)),
+    }
+}
+
+/// The frame's labels, less those whose source these clients do not know.
+fn taint(frame: &Frame, now: Timestamp) -> Vec<Value> {
+    let known = frame.labels().iter().filter(|label| label.source != Source::File);
+    known
+        .map(|one| json!({"source": one.source, "origin": one.origin, "confidence": 1, "addedAt": now.to_string()}))
+        .collect()
+}

@@ -1,0 +1,20 @@
+use std::io;
+use std::net::SocketAddr;
+
+/// Why the sidecar cannot start or go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A credential is unfit. The message never quotes it.
+    #[error("{0}")]
+    Credential(String),
+    /// Routes without authentication were asked for on an address that others can reach.
+    #[error("{0} is not a loopback address, so every route needs authentication there")]
+    OpenBeyondLoopback(SocketAddr),
+    /// The address cannot be listened on.
+    #[error("cannot listen there: {0}; choose another --host or --port")]
+    Listen(#[source] io::Error),
+    /// The kernel failed.
+    #[error(transparent)]
+    Kernel(#[from] writgate_runtime::Error),
+}

@@ -1,0 +1,95 @@
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use writgate_runtime::Request;
+use writgate_runtime::core::{CallId, CapabilityId, GrantRequest, Invalid, Issued, Lease, Terms};
+
+use super::wire::{allow, checked, framed, took_effect, verdict};
+use crate::failure::{Failure, merge, respond};
+use crate::fields::Fields;
+use crate::intake::{Intake, Needs};
+use crate::routes::Answered;
+
+pub(crate) async fn call(intake: Intake) -> Answered {
+    let run = intake.run(Needs::Agent).await?;
+    verdict(run.call(intake.parse(Some(&run), request).await?).await?, framed)
+}
+
+pub(crate) async fn check(intake: Intake) -> Answered {
+    let run = intake.run(Needs::Agent).await?;
+    verdict(run.check(intake.parse(Some(&run), request).await?).await?, checked)
+}
+
+/// Results vouch for values, so code that the model can influence must not report them.
+pub(crate) async fn result(intake: Intake) -> Answered {
+    let run = intake.run(Needs::Host).await?;
+    let call: CallId = intake.param("call")?;
+    if call.run() != run.id() {
+        return Err(Failure::not_found("no such call in this run"));
+    }
+    let frame = took_effect(run.report(call, intake.parse(Some(&run), outcome).await?).await?)?;
+    Ok(respond(StatusCode::OK, &framed(frame)))
+}
+
+pub(crate) async fn grant(intake: Intake) -> Answered {
+    let run = intake.run(Needs::Agent).await?;
+    verdict(run.grant(intake.parse(Some(&run), grant_request).await?).await?, |issued: Issued| {
+        let grant = issued.grant;
+        let lease = json!({
+            "token": issued.token,
+            "grantId": grant.id,
+            "maxCalls": grant.max_calls,
+            "expiresAt": grant.expires.to_string(),
+        });
+        merge(allow(CallId::new(grant.id.run(), grant.id.seq()), &Terms::default()), lease)
+    })
+}
+
+fn request(mut fields: Fields) -> Result<Request, Invalid> {
+    let capability: CapabilityId = fields.required("capability")?;
+    let mut request = Request::new(capability.as_str(), fields.any("args").unwrap_or_default())?;
+    if let Some(token) = fields.text("token")? {
+        request = request.with_lease(Lease::Token(token));
+    }
+    if fields.text("mode")?.is_some_and(|mode| mode != "content") {
+        return Err(Invalid::new("`mode` can only be \"content\""));
+    }
+    if let Some(constraints) = fields.constraints()? {
+        request = request.with_constraints(constraints);
+    }
+    for name in ["justification", "intent", "evidence"] {
+        if let Some(remark) = fields.any(name) {
+            request = request.with_remark(name, remark);
+        }
+    }
+    let request = fields.labels("labels")?.into_iter().fold(request, Request::with_label);
+    fields.finish().map(|()| request)
+}
+
+fn outcome(mut fields: Fields) -> Result<Result<Value, String>, Invalid> {
+    let outcome = match (fields.nullable("result"), fields.any("error")) {
+        (None | Some(Value::Null), Some(Value::String(error))) => Err(error),
+        (None | Some(Value::Null), Some(error)) => Err(error.to_string()),
+        (Some(result), None) => Ok(result),
+        (None, None) | (Some(_), Some(_)) => {
+            return Err(Invalid::new("send either `result` or `error`"));
+        }
+    };
+    fields.finish().map(|()| outcome)
+}
+
+fn grant_request(mut fields: Fields) -> Result<GrantRequest, Invalid> {
+    let mut request = GrantRequest::from(fields.required::<CapabilityId>("capability")?);
+    request.constraints = fields.constraints()?;
+    let calls: Option<u64> = fields.typed("maxCalls", "a whole number, 1 or more")?;
+    request.max_calls = calls.map(|calls| calls.try_into().unwrap_or(u32::MAX));
+    let seconds: Option<f64> = fields.typed("ttlSeconds", "a number of seconds")?;
+    let life = |seconds: f64| Duration::try_from_secs_f64(seconds.min(1e12));
+    request.life = seconds
+        .map(life)
+        .transpose()
+        .map_err(|_| Invalid::new("`ttlSeconds` must be more than 0"))?;
+    request.justification = fields.text("justification")?;
+    fields.finish().map(|()| request)
+}

@@ -1,0 +1,91 @@
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use writgate_runtime::core::{Briefing, Invalid, Scope, Status, Tool};
+
+use super::wire::{describe_run, took_effect};
+use crate::credentials::{Caller, run_token};
+use crate::failure::respond;
+use crate::fields::Fields;
+use crate::intake::{Intake, Needs};
+use crate::routes::Answered;
+
+pub(crate) async fn open(intake: Intake) -> Answered {
+    intake.require(Needs::Host)?;
+    let read = |mut fields: Fields| Ok((fields.parsed("principalId")?, briefing(fields)?));
+    let (named, briefing) = intake.parse(None, read).await?;
+    let kernel = &intake.app.kernel;
+    let run = kernel.open_with(intake.principal(named).await?, briefing).await?.id();
+    Ok(respond(StatusCode::CREATED, &json!({"runId": run, "runToken": run_token(kernel, run)})))
+}
+
+pub(crate) async fn show(intake: Intake) -> Answered {
+    Ok(respond(StatusCode::OK, &intake.run(Needs::Anyone).await?.inspect(describe_run).await?))
+}
+
+pub(crate) async fn turn(intake: Intake) -> Answered {
+    let run = intake.run(Needs::Host).await?;
+    took_effect(run.brief(intake.parse(Some(&run), briefing).await?).await?)?;
+    Ok(respond(StatusCode::OK, &run.inspect(describe_run).await?))
+}
+
+pub(crate) async fn end(intake: Intake) -> Answered {
+    stop(intake, Status::Ended, Needs::HostOrOperator).await
+}
+
+pub(crate) async fn quarantine(intake: Intake) -> Answered {
+    stop(intake, Status::Quarantined, Needs::Operator).await
+}
+
+pub(crate) async fn halt(intake: Intake) -> Answered {
+    stop(intake, Status::Halted, Needs::Operator).await
+}
+
+async fn stop(intake: Intake, status: Status, needs: Needs) -> Answered {
+    let run = intake.run(needs).await?;
+    let by = if matches!(intake.caller, Caller::Operator) { "operator" } else { "host" };
+    // Ending a standing run opens a clean one, which would let a host lift a quarantine.
+    let (principal, stands) =
+        run.inspect(|state| (state.principal().id().clone(), state.status())).await?;
+    if stands != Status::Active
+        && intake
+            .app
+            .kernel
+            .find_standing(&principal)
+            .await?
+            .is_some_and(|one| one.id() == run.id())
+    {
+        intake.require(Needs::Operator)?;
+    }
+    let read = |mut fields: Fields| {
+        let reason = fields.text("reason")?;
+        fields.finish().map(|()| reason)
+    };
+    let reason =
+        intake.parse(Some(&run), read).await?.unwrap_or_else(|| format!("the {by} said so"));
+    took_effect(run.stop(status, by, &reason).await?)?;
+    Ok(respond(StatusCode::OK, &run.inspect(describe_run).await?))
+}
+
+fn briefing(mut fields: Fields) -> Result<Briefing, Invalid> {
+    let mut briefing = Briefing::default();
+    briefing.prompt = fields.text("prompt")?;
+    let items: Option<Vec<Value>> =
+        fields.typed("scope", "a list such as [\"send\", \"create:event\"]")?;
+    briefing.scope = items.map(|items| items.into_iter().map(scope).collect()).transpose()?;
+    let tools: Option<Vec<Tool>> =
+        fields.typed("tools", "a list of {name, description, inputSchema}")?;
+    briefing.tools = tools.unwrap_or_default();
+    fields.finish()?;
+    briefing.validate().map(|()| briefing)
+}
+
+/// Reads `"create:event"` or `{"effect": "create", "resource": "event"}`.
+fn scope(item: Value) -> Result<Scope, Invalid> {
+    if let Some(text) = item.as_str() {
+        return text.parse();
+    }
+    let mut fields = Fields::of(item, "an item of `scope` that is no string")?;
+    let words = [fields.text("effect")?.or(Some(String::new())), fields.text("resource")?];
+    fields.finish()?;
+    words.into_iter().flatten().collect::<Vec<_>>().join(":").parse()
+}
