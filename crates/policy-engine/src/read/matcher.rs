@@ -183,7 +183,7 @@ impl Reader<'_> {
 
     fn argument(&mut self, entry: &Entry, stance: Stance) -> Option<Argument> {
         let (node, before) = (&entry.value, self.errors.len());
-        let mut test = Argument { name: entry.name().into(), ..Argument::default() };
+        let mut test = Argument { name: self.name(&entry.key)?.into(), ..Argument::default() };
         if node.is_map() {
             self.map(node, "a test of a parameter", &["pattern", "in", "notIn"]);
             test.pattern = node.get("pattern").and_then(|node| self.pattern(node));

@@ -65,10 +65,11 @@ impl Reader<'_> {
             if let (Role::Target(kind), false) = (&role, declared.effect == Effect::Read) {
                 targets.push((&entry.value, kind.clone()));
             }
-            declared.args.insert(entry.name().into(), role);
+            declared.args.extend(self.name(&entry.key).map(|name| (name.into(), role)));
         }
         let result = self.fields::<Writer>(node.get("result"), "writer", Writer::WORDS);
-        declared.result = result.into_iter().map(|(entry, by)| (entry.name().into(), by)).collect();
+        let named = |(entry, by): (&Entry, _)| Some((self.name(&entry.key)?.into(), by));
+        declared.result = result.into_iter().filter_map(named).collect();
         declared.resource = node.get("resource").and_then(|node| {
             let scope = format!("create:{}", self.name(node)?).parse::<Scope>();
             self.valid(node, "resource", scope)?.resource

@@ -194,6 +194,9 @@ fn between(start: Marker, end: Marker) -> Span {
 /// Puts the parser's complaint in the author's terms.
 fn explain(text: &str, error: &ScanError) -> Mistake {
     let span = between(*error.marker(), *error.marker());
+    if let Some(mistake) = pasted(text, span.line) {
+        return mistake;
+    }
     let line = text.lines().nth(span.line.saturating_sub(1)).unwrap_or_default();
     let info = error.info();
     let tabbed = line.chars().take_while(|c| c.is_whitespace()).any(|c| c == '\t');
@@ -217,4 +220,20 @@ fn explain(text: &str, error: &ScanError) -> Mistake {
         _ => (format!("invalid YAML: {info}"), "check the indentation, brackets and quotes"),
     };
     Mistake::new(span, message).help(help)
+}
+
+/// What a copy from a web page or a chat leaves behind, at or shortly before the line `stopped`.
+fn pasted(text: &str, stopped: usize) -> Option<Mistake> {
+    let lines = (1..).zip(text.lines()).take(stopped).skip(stopped.saturating_sub(2));
+    lines.into_iter().find_map(|(line, written)| {
+        let at = |column, length| Span { line, column, length };
+        if written.starts_with("```") {
+            let mistake = Mistake::new(at(0, usize::MAX), "a Markdown fence is not YAML");
+            return Some(mistake.help("remove the lines of backticks"));
+        }
+        let column = written.chars().position(|c| c.is_whitespace() && !c.is_ascii())?;
+        let mistake =
+            Mistake::new(at(column, 1), "this looks like a space, but YAML reads it as text");
+        Some(mistake.help("it is a no-break or wide space: type a plain one"))
+    })
 }

@@ -69,6 +69,10 @@ fn a_files_mistakes_are_located_with_the_fix() {
         name: a¶---¶name: b => a second YAML document
         name: !private a => read as a YAML tag; quote this
         rules:¶\t- id: a => tab … indent with spaces
+        ```yaml¶name: a¶``` => <```yaml> a Markdown fence is not YAML
+        name:\u{A0}a¶rules: [] => looks like a space … type a plain one
+        secretPaths:¶  - **/*.key => read as an alias … quote this
+        secretPaths: * => read as an alias … quote this
         Rules: [] => <Rules> … did you mean `rules`?
         extends: saef => <saef> cannot read `saef` … the preset `safe`?
         extends: [safe, strict] => expected one parent
