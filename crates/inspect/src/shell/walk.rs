@@ -293,9 +293,12 @@ impl Walker {
                 Redirect::Text(body) => drop(body.get().map(|body| self.expand_one(body, folders))),
                 Redirect::Read(word) | Redirect::Write(word) | Redirect::Duplicate(word) => {
                     for word in self.expand(word, folders) {
-                        if !matches!(redirect, Redirect::Duplicate(_))
-                            || !expand::is_descriptor(&word)
-                        {
+                        let duplicates = matches!(redirect, Redirect::Duplicate(_));
+                        // Bash expands the name of a file after `>&` a second time.
+                        if duplicates && word.text.contains(|c| "$`\\'\"*?[{(~".contains(c)) {
+                            findings.doubt("the name after `>&` would be expanded twice; use `&>`");
+                        }
+                        if !duplicates || !expand::is_descriptor(&word) {
                             findings.redirect(&word, !matches!(redirect, Redirect::Read(_)));
                         }
                     }

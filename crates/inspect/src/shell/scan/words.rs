@@ -20,9 +20,13 @@ impl Scanner<'_> {
                 '\\' if self.continuation() => continue,
                 '\\' => {
                     self.bump();
-                    let escaped = self.bump().unwrap_or('\\');
+                    // Bash keeps a last backslash in some lines and drops it in others.
+                    if self.peek().is_none() {
+                        self.fail("the line ends in a backslash");
+                    }
+                    let escaped = self.bump().map(String::from).unwrap_or_default();
                     self.mask(start..self.at, b'Z');
-                    Part::Quoted(escaped.into())
+                    Part::Quoted(escaped)
                 }
                 '\'' => {
                     self.bump();
