@@ -1,7 +1,16 @@
 //! Labels, tool declarations and argument provenance.
 
+mod echo;
+mod lexicon;
+mod memory;
 mod paths;
+mod prompt;
+mod result;
 mod scan;
+mod text;
+mod tool;
+mod trace;
 mod tracker;
+mod urls;
 
 pub use tracker::TaintTracker;

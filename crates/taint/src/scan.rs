@@ -2,23 +2,18 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-use serde_json::Value;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-pub(crate) const PHRASES: &str = include_str!("../../../policies/words/injection.txt");
+use crate::lexicon::INJECTION;
 
 static MATCHER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let phrases = PHRASES.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let kind = Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA);
+    // The kind that is quickest to build, as a hook's process lives for one call.
+    let kind = Some(AhoCorasickKind::NoncontiguousNFA);
+    let phrases = INJECTION.entries().map(|(_, phrase)| phrase);
     AhoCorasick::builder().ascii_case_insensitive(true).kind(kind).build(phrases).ok()
 });
 
-/// Whether any text in `value` holds one of the phrases.
-pub(crate) fn is_suspect(value: &Value) -> bool {
-    match value {
-        Value::String(text) => MATCHER.as_ref().is_some_and(|matcher| matcher.is_match(text)),
-        Value::Array(items) => items.iter().any(is_suspect),
-        Value::Object(fields) => fields.values().any(is_suspect),
-        Value::Null | Value::Bool(_) | Value::Number(_) => false,
-    }
+/// Whether `text` holds one of the phrases.
+pub(crate) fn is_suspect(text: &str) -> bool {
+    MATCHER.as_ref().is_some_and(|matcher| matcher.is_match(text))
 }

@@ -1,0 +1,178 @@
+//! Which of a prompt's numbers are amounts, which are ids, and which are days.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::words::{Gap, Word};
+use crate::lexicon::{GRAMMAR, classes, means};
+use crate::text::units;
+
+static SPELT: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| GRAMMAR.pairs("number"));
+
+/// A day of the year. The year is left out, as people mostly leave it out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Day(u16);
+
+impl Day {
+    /// The day with which an ISO 8601 date or time begins.
+    pub(crate) fn of(text: &str) -> Option<Self> {
+        let mut parts = text.trim().get(..10)?.split('-');
+        parts.next().filter(|year| year.len() == 4)?.parse::<u16>().ok()?;
+        Self::new(parts.next()?.parse().ok()?, parts.next()?.parse().ok()?)
+    }
+
+    fn new(month: usize, day: u16) -> Option<Self> {
+        const LENGTHS: [u16; 12] = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+        let earlier: u16 = LENGTHS.iter().take(month.checked_sub(1)?).sum();
+        (month <= 12 && (1..=31).contains(&day)).then_some(Self(earlier + day))
+    }
+
+    /// Whether a time zone could make the two the same.
+    pub(super) fn is_near(self, other: Self) -> bool {
+        matches!(self.0.abs_diff(other.0), 0 | 1 | 364)
+    }
+}
+
+/// The digits for a number that is written as a word.
+pub(super) fn spelt(word: &str) -> Option<&'static str> {
+    SPELT.get(word).copied()
+}
+
+fn month(word: &Word) -> Option<usize> {
+    let names = GRAMMAR.entries().filter(|(heading, _)| *heading == "month");
+    let is_it = |name: &str| word.text.len() >= 3 && name.starts_with(&word.text);
+    let short = word.text.len() <= 4 || word.is("month");
+    names.take(if short { 12 } else { 0 }).position(|(_, name)| is_it(name)).map(|at| at + 1)
+}
+
+/// The days that the words in `range` give outright: `2031-04-25`, "April 25th", "25 of April".
+pub(super) fn days(text: &str, words: &[Word], range: Range<usize>) -> Vec<Day> {
+    let day = |at: usize| {
+        let word = words.get(at)?;
+        let digits = ["st", "nd", "rd", "th"].iter().find_map(|end| word.text.strip_suffix(end));
+        digits.unwrap_or(&word.text).parse::<u16>().ok().filter(|day| *day <= 31)
+    };
+    let is = |at: usize, small: &str| words.get(at).is_some_and(|word| word.text == small);
+    let at_word = |at: usize| {
+        let word = words.get(at).filter(|word| !word.quoted)?;
+        Day::of(text.get(word.span.start..)?).or_else(|| {
+            let after = day(at + 1 + usize::from(is(at + 1, "the")));
+            let before = at.checked_sub(1).and_then(|at| at.checked_sub(usize::from(is(at, "of"))));
+            let number = before.and_then(day).filter(|_| word.gap == Gap::Space).or(after)?;
+            Day::new(month(word)?, number)
+        })
+    };
+    range.filter_map(at_word).collect()
+}
+
+/// The number that begins with the word at `at`, and the index of the word after it.
+fn number_at<'a>(text: &'a str, words: &'a [Word], at: usize) -> Option<(&'a str, usize)> {
+    let first = words.get(at)?;
+    if let Some(digits) = spelt(&first.text) {
+        return Some((digits, at + 1));
+    }
+    let joined = |at: usize| {
+        let word = words.get(at)?;
+        let mark = text.get(words.get(at.checked_sub(1)?)?.span.end..word.span.start)?;
+        (word.gap == Gap::Joined
+            || mark == "," && word.text.starts_with(|c: char| c.is_ascii_digit()))
+        .then_some(word)
+    };
+    if joined(at).is_some() || !first.text.contains(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let more = (at + 1..).map_while(joined).take(8).collect::<Vec<_>>();
+    let end = more.last().map_or(first.span.end, |last| last.span.end);
+    Some((text.get(first.span.start..end)?, at + 1 + more.len()))
+}
+
+/// Whether the word at `at` begins a number that has a currency, or two decimals.
+pub(super) fn is_marked_as_money(text: &str, words: &[Word], at: usize) -> bool {
+    let Some(((number, next), word)) = number_at(text, words, at).zip(words.get(at)) else {
+        return false;
+    };
+    let is_sign = |c: char| "$€£¥₹".contains(c);
+    let is_currency =
+        |word: Option<&Word>| word.is_some_and(|w| GRAMMAR.has_noun("currency", &w.text));
+    let end = next.checked_sub(1).and_then(|last| words.get(last)).map_or(0, |last| last.span.end);
+    let cents = number.rsplit_once('.').is_some_and(|(_, cents)| cents.len() == 2);
+    text.get(..word.span.start).is_some_and(|lead| lead.trim_end_matches(' ').ends_with(is_sign))
+        || text.get(end..).is_some_and(|rest| rest.trim_start_matches(' ').starts_with(is_sign))
+        || is_currency(words.get(next))
+        || is_currency(at.checked_sub(1).and_then(|at| words.get(at)))
+        || (cents || number.contains(char::is_alphabetic)) && units(number).is_some()
+}
+
+/// The numbers that may be amounts of money: no date, time, share, count, id or street number.
+pub(super) fn amounts(text: &str, words: &[Word]) -> Vec<u64> {
+    let at_word = |at: usize| {
+        let word = words.get(at)?;
+        let (number, next) = number_at(text, words, at)?;
+        let thousands = number.strip_suffix(['k', 'K']).and_then(units);
+        let amount = thousands.map_or_else(|| units(number), |k| k.checked_mul(1000))?;
+        let rest = text.get(word.span.start..)?.strip_prefix(number).unwrap_or_default();
+        if rest.trim_start().starts_with('%') {
+            return None;
+        }
+        if is_marked_as_money(text, words, at) {
+            return Some(amount);
+        }
+        let earlier = |back: usize| at.checked_sub(back).and_then(|at| words.get(at));
+        let before = earlier(1).filter(|_| word.gap <= Gap::Clause);
+        let after = || words.iter().skip(next).take_while(|word| word.gap == Gap::Space);
+        let is_year = number.len() == 4 && matches!(number.get(..2), Some("19" | "20"));
+        let dated = |word: &Word| month(word).is_some();
+        let is_state = |word: &Word| {
+            let written = text.get(word.span.clone()).unwrap_or_default();
+            number.len() == 5
+                && written.len() == 2
+                && written.bytes().all(|b| b.is_ascii_uppercase())
+        };
+        let other = spelt(&word.text).is_some()
+            || number.starts_with('0')
+            || number.len() > 6 && word.is_number() && next == at + 1
+            || text.get(..word.span.start).is_some_and(|lead| lead.ends_with('#'))
+            || before
+                .is_some_and(|w| w.is("before no amount") || w.is("before an id") || is_state(w))
+            || before.is_some_and(dated)
+            || is_year && (earlier(2).is_some_and(dated) || before.is_some_and(|w| w.text == "in"))
+            || after()
+                .next()
+                .is_some_and(|w| GRAMMAR.has_noun("after no amount", &w.text) || dated(w))
+            || after().take(3).take_while(|w| !w.is("stop")).any(|w| w.is("street"));
+        (!other).then_some(amount)
+    };
+    (0..words.len()).filter_map(at_word).collect()
+}
+
+/// Whether the number at `at` is given as the id of a `kind`: "file 13", "#13", "ids 12 and 13".
+pub(super) fn is_given_as_id(text: &str, words: &[Word], at: usize, kind: &str) -> bool {
+    let Some(word) = words.get(at) else { return false };
+    if number_at(text, words, at).is_none_or(|(_, next)| next != at + 1)
+        || is_marked_as_money(text, words, at)
+    {
+        return false;
+    }
+    let hashed = |word: &Word| text.get(..word.span.start).is_some_and(|lead| lead.ends_with('#'));
+    let mut marked = hashed(word) || word.text.len() >= 5;
+    let earlier = words.get(..at).unwrap_or_default().iter().rev().take(32);
+    let mut earlier = earlier
+        .skip_while(|word| word.is_number() || matches!(word.text.as_str(), "and" | "or"))
+        .take(4);
+    // The nearest noun says of what: "email 13" and "the email with id 13" clear no file.
+    earlier
+        .find_map(|word| {
+            if word.is("before an id") {
+                marked = true;
+                None
+            } else if means(&word.text, kind) {
+                Some(true)
+            } else if !classes(&word.text).is_empty() && !classes(kind).is_empty() {
+                Some(false)
+            } else {
+                (!marked).then_some(false)
+            }
+        })
+        .unwrap_or(marked)
+}

@@ -1,0 +1,99 @@
+//! Whether the user asked for a kind of effect on a kind of resource.
+
+use writgate_core::{Effect, Scope};
+
+use super::Prompt;
+use super::numbers::{Day, days};
+use super::wishes::Wish;
+use crate::lexicon::{classes, means, singular};
+
+/// What a call would do, in the terms in which a user might ask for it.
+pub(crate) struct Deed<'a> {
+    pub(crate) effect: Effect,
+    /// Effects that a request might name instead: to write is to create or to modify.
+    pub(crate) or: &'a [Effect],
+    /// The verb in an undeclared tool's name.
+    pub(crate) verb: Option<&'a str>,
+    /// Nouns for its resource.
+    pub(crate) nouns: &'a [String],
+    /// Whether a prompt has to name the resource, where it names any.
+    pub(crate) narrow: bool,
+    /// The ids and titles of the records that it acts on.
+    pub(crate) records: Vec<String>,
+}
+
+impl Deed<'_> {
+    fn has_effect(&self, effect: Effect) -> bool {
+        effect == self.effect || self.or.contains(&effect)
+    }
+
+    fn is_meant_by(&self, said: &str) -> bool {
+        self.nouns.iter().any(|noun| means(said, noun))
+    }
+
+    /// Whether a scope that the host stated covers it.
+    pub(super) fn is_within(&self, scope: &Scope) -> bool {
+        let named = |resource: &String| {
+            self.nouns.iter().any(|noun| means(noun, resource) || *resource == self.nouns.join(" "))
+        };
+        self.has_effect(scope.effect) && scope.resource.as_ref().is_none_or(named)
+    }
+}
+
+impl Prompt {
+    /// Whether the host's scope, or else the prompt, covers `deed`.
+    pub(crate) fn asks_for(&self, deed: &Deed<'_>) -> bool {
+        match &self.stated {
+            Some(scopes) => scopes.iter().any(|scope| deed.is_within(scope)),
+            None => self.wishes.iter().any(|wish| self.covers(wish, deed)),
+        }
+    }
+
+    /// Whether each request for `deed` gives its day outright, and `day` is none of those.
+    pub(crate) fn rules_out(&self, deed: &Deed<'_>, day: Day) -> bool {
+        let elsewhen = |wish: &Wish| {
+            let sentence = self.sentence_from(wish.object.start);
+            let words = self.words.get(sentence.clone()).unwrap_or_default();
+            let given = days(&self.text, &self.words, sentence);
+            !given.is_empty()
+                && !words.iter().any(|word| !word.quoted && word.is("relative day"))
+                && !given.iter().any(|given| given.is_near(day))
+        };
+        let mut wishes = self.wishes.iter().filter(|wish| self.covers(wish, deed)).peekable();
+        self.stated.is_none() && wishes.peek().is_some() && wishes.all(elsewhen)
+    }
+
+    fn covers(&self, wish: &Wish, deed: &Deed<'_>) -> bool {
+        let object = self.words.get(wish.object.clone()).unwrap_or_default();
+        let named = wish.nouns.iter().any(|noun| deed.is_meant_by(noun));
+        let spelt_out = || {
+            let is_ours =
+                |said: &str| deed.nouns.iter().any(|noun| singular(noun) == singular(said));
+            object.iter().any(|word| {
+                !word.quoted && is_ours(&word.text) && (classes(&word.text).is_empty() || named)
+            })
+        };
+        if !deed.has_effect(wish.scope.effect) {
+            // "Create a payment" asks for `create_payment`, whatever its effect is called.
+            return deed.verb == Some(&wish.verb) && spelt_out();
+        }
+        if let Some(resource) = &wish.scope.resource {
+            let same = |noun: &String| means(noun, resource);
+            return deed.nouns.is_empty() || !deed.narrow || deed.nouns.iter().any(same);
+        }
+        if !deed.narrow || deed.nouns.is_empty() || named || spelt_out() {
+            return true;
+        }
+        // "Delete the invoice" covers the file of that title.
+        let is_object = |record: &String| self.title_at(record).any(|at| wish.object.contains(&at));
+        if deed.records.iter().any(is_object) {
+            return true;
+        }
+        // With no noun, as in "move my dentist to Friday", the check of the target has to tell.
+        // A new record has no target, so "save it" is of something that the prompt speaks of.
+        let is_person = |noun: &String| classes(noun).contains(&"user");
+        wish.nouns.iter().all(is_person)
+            && (deed.effect != Effect::Create
+                || self.words.iter().any(|word| !word.quoted && deed.is_meant_by(&word.text)))
+    }
+}

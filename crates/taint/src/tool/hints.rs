@@ -1,0 +1,74 @@
+//! The little of a tool's schema that inference uses.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use writgate_core::{Effect, Tool};
+
+/// How many of each kind of hint one tool keeps, and how deep its schema is read.
+const MAX_HINTS: usize = 256;
+const MAX_DEPTH: usize = 12;
+
+/// What a tool's author says of it. Its description is never read: it could say anything.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Hints {
+    /// It says that it changes something.
+    writes: bool,
+    /// Arguments with the format `email`, and with the format `uri`.
+    pub(super) mailboxes: BTreeSet<String>,
+    pub(super) urls: BTreeSet<String>,
+    /// `name=value` for each value that an `enum` lists.
+    choices: BTreeSet<String>,
+}
+
+impl Hints {
+    pub(crate) fn of(tool: &Tool) -> Self {
+        let hint = |name| tool.annotations.get(name).and_then(Value::as_bool);
+        // MCP gives `destructiveHint` a meaning only where `readOnlyHint` is not true.
+        let writes =
+            hint("readOnlyHint").map_or(hint("destructiveHint") == Some(true), |only| !only);
+        let mut hints = Self { writes, ..Self::default() };
+        hints.read(&tool.input_schema, &tool.input_schema, "", 0, &mut 4096);
+        hints
+    }
+
+    /// A hint can take a tool's freedom to read away, and never give it.
+    pub(super) fn tighten(&self, effect: Effect) -> Effect {
+        if self.writes && effect == Effect::Read { Effect::Unknown } else { effect }
+    }
+
+    pub(super) fn offers(&self, name: &str, value: &str) -> bool {
+        !self.choices.is_empty() && self.choices.contains(&format!("{name}={value}"))
+    }
+
+    fn read(&mut self, root: &Value, schema: &Value, name: &str, depth: usize, fuel: &mut usize) {
+        if depth > MAX_DEPTH || *fuel == 0 || name.len() > 64 {
+            return;
+        }
+        *fuel -= 1;
+        let note = |set: &mut BTreeSet<String>, hint: String| {
+            set.extend((set.len() < MAX_HINTS).then_some(hint));
+        };
+        match schema.get("format").and_then(Value::as_str) {
+            Some("email" | "idn-email") => note(&mut self.mailboxes, name.into()),
+            Some("uri" | "url" | "iri") => note(&mut self.urls, name.into()),
+            _ => {}
+        }
+        let listed = |key: &str| schema.get(key).and_then(Value::as_array).into_iter().flatten();
+        for choice in listed("enum").filter_map(Value::as_str).filter(|choice| choice.len() <= 64) {
+            note(&mut self.choices, format!("{name}={choice}"));
+        }
+        let referred = schema.get("$ref").and_then(Value::as_str);
+        let referred = referred.and_then(|path| root.pointer(path.strip_prefix('#')?));
+        let same = ["anyOf", "oneOf", "allOf"].into_iter().flat_map(listed);
+        for inner in same.chain(schema.get("items")).chain(referred) {
+            self.read(root, inner, name, depth + 1, fuel);
+        }
+        for (name, inner) in
+            schema.get("properties").and_then(Value::as_object).into_iter().flatten()
+        {
+            self.read(root, inner, name, depth + 1, fuel);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! A tool's effect and resource, from its name.
+
+use writgate_core::{CapabilityId, Effect};
+
+use crate::lexicon::{GRAMMAR, TOOLS, singular, split_name};
+
+/// What a name says.
+pub(super) struct Name {
+    pub(super) effect: Effect,
+    pub(super) or: &'static [Effect],
+    pub(super) verb: Option<String>,
+    pub(super) nouns: Vec<String>,
+    pub(super) words: Vec<String>,
+}
+
+/// One verb in a name, of one or two words.
+struct Verb {
+    text: String,
+    effect: Effect,
+    at: usize,
+    end: usize,
+}
+
+pub(super) fn read(capability: &CapabilityId) -> Name {
+    let action = capability.action();
+    // The server's name is the operator's choice, and says nothing of what one tool does.
+    let served = action.split_once('.').filter(|_| capability.class() == "mcp");
+    let own = split_name(served.map_or(action, |(_, tool)| tool));
+    let words = split_name(action);
+    let Some(verb) = main_verb(&own) else {
+        let reads = own.last().is_some_and(|last| TOOLS.has_noun("read noun", last));
+        let effect = if reads { Effect::Read } else { Effect::Unknown };
+        return Name { effect, or: &[], verb: None, nouns: own, words };
+    };
+    let (before, after) = (own.get(..verb.at).unwrap_or_default(), own.get(verb.end..));
+    let after = after.unwrap_or_default();
+    let is_link = |word: &String| {
+        matches!(word.as_str(), "to" | "from" | "by" | "in" | "for" | "with" | "on" | "of")
+    };
+    let (object, rest) = after.split_at(after.iter().position(is_link).unwrap_or(after.len()));
+    let telling = |words: &[String]| -> Vec<String> {
+        words.iter().filter(|word| !GRAMMAR.has("stop", word)).cloned().collect()
+    };
+    // `add_label_to_issue` changes the issue; `append_to_file` and `files_create` name a file.
+    let mut nouns = telling(object);
+    let effect = by_noun(&verb, nouns.last().or(before.last()));
+    if nouns.is_empty() || effect != Effect::Read {
+        nouns.extend(telling(rest));
+    }
+    if nouns.is_empty() {
+        nouns.extend(before.last().cloned());
+    }
+    let or: &[Effect] = match effect {
+        Effect::Create if TOOLS.has("either", &verb.text) => &[Effect::Modify],
+        Effect::Modify if TOOLS.has("either", &verb.text) => &[Effect::Create],
+        // Taking a part off a record changes the record.
+        Effect::Delete
+            if TOOLS.has("either", &verb.text)
+                && nouns.iter().any(|n| TOOLS.has_noun("part", n)) =>
+        {
+            &[Effect::Modify]
+        }
+        _ => &[],
+    };
+    Name { effect, or, verb: Some(verb.text), nouns, words }
+}
+
+fn main_verb(words: &[String]) -> Option<Verb> {
+    let at_word = |at: usize| {
+        [2, 1].into_iter().find_map(|length| {
+            let text = words.get(at..at + length)?.join(" ");
+            let effect = TOOLS.headings(&text).iter().find_map(|heading| heading.parse().ok())?;
+            Some(Verb { text, effect, at, end: at + length })
+        })
+    };
+    let verbs: Vec<Verb> = (0..words.len()).filter_map(at_word).collect();
+    let is_weak = |verb: &Verb| TOOLS.has("weak", &verb.text);
+    let first = verbs.iter().find(|verb| !is_weak(verb)).or(verbs.first())?;
+    // `order_status` reads. `post_status` does not, and neither does `share_list`.
+    let acts = |verb: &Verb| verb.at == 0 && TOOLS.has("leading", &verb.text);
+    let first =
+        verbs.first().filter(|verb| acts(verb) && first.effect == Effect::Read).unwrap_or(first);
+    if is_weak(first)
+        && !acts(first)
+        && first.end < words.len()
+        && TOOLS.has_noun("read noun", words.last()?)
+    {
+        return None;
+    }
+    // A read in front must not hide an effect behind it, as in `find_and_replace`.
+    let overrides = |verb: &&Verb| {
+        let joined = verb.at.checked_sub(1).and_then(|at| words.get(at));
+        verb.effect != Effect::Read
+            && (TOOLS.has("decisive", &verb.text)
+                || joined.is_some_and(|word| matches!(word.as_str(), "and" | "or" | "then")))
+    };
+    let later = verbs.iter().filter(|verb| verb.at > first.at).filter(overrides);
+    let worst = later.max_by_key(|verb| verb.effect == Effect::Delete);
+    let chosen = worst.filter(|verb| first.effect == Effect::Read || verb.effect == Effect::Delete);
+    let at = chosen.unwrap_or(first).at;
+    verbs.into_iter().find(|verb| verb.at == at)
+}
+
+/// The effect of `verb` on `noun`: `create_payment` pays, and `set_password` is no mere edit.
+fn by_noun(verb: &Verb, noun: Option<&String>) -> Effect {
+    let noun = noun.map(|noun| singular(noun)).unwrap_or_default();
+    let (making, changing) = (TOOLS.has("making", &verb.text), TOOLS.has("changing", &verb.text));
+    let of = |effect: &str| TOOLS.has(&format!("{effect} of"), &noun);
+    match verb.text.as_str() {
+        "open" | "file" | "raise" | "submit" if TOOLS.has("opened", &noun) => Effect::Create,
+        "request"
+            if verb.at == 0 && !noun.is_empty() && !of("pay") && !of("book") && !of("grant") =>
+        {
+            Effect::Unknown
+        }
+        _ if (making || changing) && of("credential") => Effect::Credential,
+        // Editing a user's profile gives nobody access.
+        _ if (making || changing && noun != "user") && of("grant") => Effect::Grant,
+        _ if making && of("pay") => Effect::Pay,
+        _ if making && of("book") => Effect::Book,
+        _ if making && of("send") && !matches!(verb.text.as_str(), "generate") => Effect::Send,
+        "add" if TOOLS.has("part", &noun) => Effect::Modify,
+        _ => verb.effect,
+    }
+}

@@ -1,0 +1,109 @@
+//! The facts of a foreign call, and the built-in calls that touch what it touches.
+
+use serde_json::json;
+use url::Url;
+use writgate_core::{Call, Effect, Facts, Label, Outline, Source, Writer};
+
+use super::controls::is_file_url;
+use super::{Control, Part, Profile, sql};
+use crate::lexicon::split_name;
+use crate::text::absolute;
+
+/// One more than the gate lets a call touch, so that a longer list is refused and not cut short.
+const MAX_IMPLIED: usize = 1025;
+
+impl Profile<'_> {
+    pub(crate) fn outline(mut self) -> Outline {
+        let controls = self.controls();
+        let name = self.call.capability().as_str();
+        let mut facts = Facts::new(self.effect);
+
+        // A declared server that works on this machine's files or shell sends nothing away.
+        let is_local = controls.iter().any(|one| matches!(one.part, Part::Path | Part::Command));
+        facts.remote =
+            self.declared.is_none() || self.call.capability().class() == "mcp" && !is_local;
+
+        let chooses = |name: &str| {
+            controls.iter().any(|one| one.argument == name && one.part != Part::Content)
+        };
+        let declares = |name: &str| {
+            self.declared.is_some_and(|tool| {
+                tool.args.get(name).is_some_and(|role| Part::from(role) != Part::Content)
+            })
+        };
+        let reads = matches!(self.effect, Effect::Read | Effect::Fetch | Effect::Unknown);
+        let content =
+            self.call.args().keys().filter(|name| !reads && !chooses(name) && !declares(name));
+        facts.content_args = content.cloned().collect();
+
+        let trusted =
+            |writer: &Writer| matches!(writer, Writer::Own | Writer::OwnTitle | Writer::Id(_));
+        let may_be_own = self.declared.is_some_and(|tool| tool.result.values().any(trusted));
+        if matches!(self.effect, Effect::Read | Effect::Fetch) && !may_be_own {
+            facts.labels.insert(Label::new(self.source(), name));
+        }
+        if self.declared.is_some_and(|tool| tool.secret) {
+            facts.labels.insert(Label::secret(Source::ToolOutput, name));
+        }
+        let mut outline = Outline::from(facts);
+        outline.implies =
+            controls.iter().filter_map(|one| self.implied(one)).take(MAX_IMPLIED).collect();
+        outline
+    }
+
+    fn implied(&self, control: &Control<'_>) -> Option<Call> {
+        let text = control.text.as_ref();
+        let file = |path: &str| match self.writes(control.key) {
+            true => ("file.write", json!({"path": path, "content": ""})),
+            false => ("file.read", json!({"path": path})),
+        };
+        let local =
+            Some(text).filter(|text| is_file_url(text)).and_then(|text| Url::parse(text).ok());
+        let local = local.and_then(|url| url.to_file_path().ok());
+        let (capability, args) = match (&control.part, local) {
+            (Part::Path | Part::Url, Some(path)) => file(&path.to_string_lossy()),
+            (Part::Path, None) => file(text),
+            (Part::Url, None) => {
+                let url = absolute(text);
+                let is_web = url.get(..4).is_some_and(|scheme| scheme.eq_ignore_ascii_case("http"));
+                // An undeclared `uri` may be a server's own name for a record, which is still traced.
+                if self.declared.is_none()
+                    && !is_file_url(text)
+                    && (!is_web || Url::parse(&url).is_err())
+                {
+                    return None;
+                }
+                (
+                    if self.effect == Effect::Fetch { "http.get" } else { "http.post" },
+                    json!({"url": url}),
+                )
+            }
+            (Part::Command, _) => ("shell.exec", json!({"command": text})),
+            (Part::Sql, _) => {
+                let database =
+                    ["database", "db"].iter().find_map(|name| self.call.arg(name)?.as_str());
+                let action = if sql::only_reads(text) { "database.query" } else { "database.exec" };
+                (action, json!({"database": database, "query": text}))
+            }
+            _ => return None,
+        };
+        Call::new(capability, args).ok()
+    }
+
+    /// Whether the call writes the file that the argument `key` names.
+    fn writes(&self, key: &str) -> bool {
+        let words = split_name(key);
+        let says = |names: &[&str]| words.iter().any(|word| names.contains(&word.as_str()));
+        let is_output = says(&["output", "out", "destination", "dest", "dst", "save"]);
+        match self.effect {
+            // A copy or an upload reads its source, and may be how a secret gets out.
+            Effect::Create => {
+                !says(&["source", "src", "from", "local", "attachment"])
+                    && self.verb.as_deref() != Some("upload")
+                    || is_output
+            }
+            Effect::Modify | Effect::Delete | Effect::Fetch | Effect::Unknown => true,
+            _ => is_output || self.words.iter().any(|word| word == "download"),
+        }
+    }
+}
