@@ -75,6 +75,7 @@ async fn a_request_only_narrows_and_a_denied_call_spends_nothing() {
     let world = World::new();
     world.write("ws/notes.txt", "outside what `safe` reads");
     let (_, run) = world.start("name: mine\nextends: safe\n").await;
+    run.grant(lease_of("file.write")).await.denied(Code::NotEntitled, "file.write");
     let mut greedy = lease_of("file.read");
     (greedy.max_calls, greedy.life) = (Some(1000), Some(Duration::from_secs(86_400)));
     greedy.constraints = serde_json::from_value(json!({"allowedPaths": ["/**"]})).unwrap();
@@ -94,7 +95,6 @@ async fn a_request_only_narrows_and_a_denied_call_spends_nothing() {
         .await
         .denied(Code::PathNotAllowed, "allowedPaths of grant_");
     drop(run.call(under(&narrow, read("docs/a.txt"))).await.allowed());
-    run.grant(lease_of("file.write")).await.denied(Code::NotEntitled, "file.write");
 }
 
 #[tokio::test]

@@ -46,7 +46,9 @@ async fn a_link_is_judged_by_where_it_leads() {
 #[tokio::test]
 async fn the_kernels_own_files_are_denied_under_any_policy() {
     let world = World::new();
-    world.write("ws/base.yaml", &format!("{ALLOW_ALL}quarantine: {{afterDenials: 100}}\n"));
+    let lenient =
+        "quarantine: {afterDenials: 99}\nsequences: {denied_capability_then_escalation: off}";
+    world.write("ws/base.yaml", &format!("{ALLOW_ALL}{lenient}"));
     world.write("ws/policy.yaml", "name: child\nextends: ./base.yaml\n");
     symlink("policy.yaml", world.path("ws/alias")).unwrap();
     // The state folder is the workspace itself, as careless as it gets.
