@@ -1,7 +1,7 @@
 //! All that the command prints. Agents write much of it, so none of it may drive the terminal.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use serde_json::Value;
@@ -14,15 +14,18 @@ pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const WARY: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 
+const WIDTH: usize = 100;
+
 /// Stdout. It takes either text or JSON, as `--json` says, and drops the other.
 pub(crate) struct Screen {
     out: BufWriter<anstream::Stdout>,
     json: bool,
+    terminal: bool,
 }
 
 impl Screen {
     pub(crate) fn new(json: bool) -> Self {
-        Self { out: BufWriter::new(anstream::stdout()), json }
+        Self { out: BufWriter::new(anstream::stdout()), json, terminal: io::stdout().is_terminal() }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -67,7 +70,19 @@ impl Screen {
 
     /// A line beneath a [`decision`](Self::decision).
     pub(crate) fn detail(&mut self, text: &str) -> io::Result<()> {
-        self.parts(&[(PLAIN, &" ".repeat(13)), (FAINT, &text)])
+        self.paragraph(13, FAINT, text)
+    }
+
+    /// Indented prose. It is wrapped for a terminal, and left whole for `grep`.
+    pub(crate) fn paragraph(&mut self, indent: usize, style: Style, text: &str) -> io::Result<()> {
+        let (margin, mut line) = (" ".repeat(indent), String::new());
+        for word in text.split_inclusive(' ') {
+            if self.terminal && !line.is_empty() && indent + line.len() + word.len() > WIDTH {
+                self.parts(&[(PLAIN, &margin), (style, &std::mem::take(&mut line).trim_end())])?;
+            }
+            line.push_str(word);
+        }
+        self.parts(&[(PLAIN, &margin), (style, &line)])
     }
 
     pub(crate) fn table<const N: usize>(

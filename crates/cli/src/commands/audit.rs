@@ -5,7 +5,7 @@ use writgate_audit::{PublicKey, Report, Verification, verify_sqlite};
 use writgate_runtime::core::{Ledger, RunId};
 
 use super::trace::each_record;
-use crate::screen::{BAD, GOOD, PLAIN, Screen, count};
+use crate::screen::{BAD, GOOD, PLAIN, Screen};
 use crate::settings::Settings;
 use crate::{Error, Outcome};
 
@@ -68,14 +68,9 @@ pub(crate) fn show(report: &Report, screen: &mut Screen) -> io::Result<()> {
         screen.parts(&[(BAD, &"broken"), (PLAIN, &format!(": {finding}"))])?;
     }
     if report.is_intact() {
-        let (records, runs) = (count(report.records, "record"), count(report.runs, "run"));
-        let summary = format!(
-            ": {records} in {runs}, against {}",
-            count(report.checkpoints, "signed checkpoint")
-        );
-        screen.parts(&[(GOOD, &"verified"), (PLAIN, &summary)])?;
+        screen.parts(&[(GOOD, &"verified")])?;
     }
-    report.shown().lines().try_for_each(|line| screen.line(line))
+    screen.paragraph(0, PLAIN, &report.shown())
 }
 
 async fn export(

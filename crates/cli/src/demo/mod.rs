@@ -55,7 +55,7 @@ pub(crate) async fn run(screen: &mut Screen) -> Result<Outcome, Error> {
         (BAD, &status),
         (PLAIN, &format!(", and {uploads} uploads reached the site.")),
     ])?;
-    screen.line("Every decision was recorded before anything ran. The record is")?;
+    screen.line("Every decision was recorded before anything ran, and the record is:")?;
     audit::show(&report, screen)?;
     screen
         .json(&json!({"calls": calls, "status": status, "uploads": uploads, "ledger": report}))?;

@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{grant, provenance};
 use crate::{
-    Attempt, Code, Concern, Constraints, Decided, Denial, Fact, Facts, Meter, PolicyEngine, Query,
-    Ruling, RunState, Status, Terms, Timestamp, Verdict,
+    Attempt, Cause, Code, Concern, Constraints, Decided, Denial, Fact, Facts, Meter, PolicyEngine,
+    Query, Ruling, RunState, Status, Terms, Timestamp, Verdict,
 };
 
 /// Every stage's ruling on `attempt`, before budgets and approvals.
@@ -79,10 +79,13 @@ pub(super) fn status(state: &RunState, facts: &Facts) -> Result<(), Denial> {
     not_over(state)?;
     match state.stops().last() {
         Some(stop) if !facts.is_local_read() || facts.is_secret() => {
+            let why = match &stop.cause {
+                Cause::Sequence(id) => format!("by the sequence {id}"),
+                Cause::Threshold | Cause::Order(_) => format!("({})", stop.reason),
+            };
             let reason = format!(
-                "the run is quarantined ({}); it may only read local data that is no secret, until \
-                 an operator ends it and opens another",
-                stop.reason
+                "the run is quarantined {why}; it may only read local data that is no secret, until \
+                 an operator ends it and opens another"
             );
             Err(Denial::new(Code::RunQuarantined, reason))
         }

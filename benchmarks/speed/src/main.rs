@@ -1,0 +1,66 @@
+//! Times drift from run to run, so every row is a ratio to a reference that is measured beside it.
+#![expect(clippy::print_stdout, reason = "this is a command-line tool")]
+
+mod call;
+mod decision;
+mod text;
+
+use std::time::Instant;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+const ROWS: &[&str] = &["decision", "call", "long-run", "text"];
+
+#[tokio::main]
+async fn main() -> Result {
+    let mut rows: Vec<String> = std::env::args().skip(1).collect();
+    if rows.is_empty() {
+        rows = ROWS.iter().map(|row| (*row).into()).collect();
+    }
+    println!(
+        "{:<52} {:>11} {:>11} {:>7}  TARGET",
+        "WORK / REFERENCE", "OURS", "REFERENCE", "RATIO"
+    );
+    for row in rows {
+        // On a worker thread, where a server's calls are made.
+        match row.as_str() {
+            "decision" => decision::measure()?,
+            "call" => tokio::spawn(call::measure()).await??,
+            "long-run" => tokio::spawn(call::long_run()).await??,
+            "text" => text::measure()?,
+            _ => return Err(format!("the rows are: {}", ROWS.join(", ")).into()),
+        }
+    }
+    Ok(())
+}
+
+/// Prints one row. `most` is the highest ratio that meets the target.
+fn report(work: &str, unit: &str, ours: f64, reference: f64, most: f64) {
+    let ratio = ours / reference;
+    let verdict = if ratio <= most { "met" } else { "MISSED" };
+    println!(
+        "{work:<52} {ours:>8.2} {unit:<2} {reference:>8.2} {unit:<2} {ratio:>7.2}  at most {most}: {verdict}"
+    );
+}
+
+const ROUNDS: usize = 7;
+
+fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples.get(samples.len() / 2).copied().unwrap_or(f64::NAN)
+}
+
+/// Microseconds for each of `count` things that were done since `start`.
+fn micros_each(start: Instant, count: usize) -> f64 {
+    start.elapsed().as_secs_f64() * 1e6 / count as f64
+}
+
+/// The median over [`ROUNDS`] rounds of the microseconds that `work` takes.
+fn time<T>(repeats: usize, mut work: impl FnMut() -> T) -> f64 {
+    let round = |_| {
+        let start = Instant::now();
+        (0..repeats).for_each(|_| drop(std::hint::black_box(work())));
+        micros_each(start, repeats)
+    };
+    median((0..ROUNDS).map(round).collect())
+}
