@@ -7,15 +7,16 @@ tools:
   get_balance: {effect: read, result: {".": outsider}}
   get_user_info: {effect: read, result: {"*": own}}
 
-  # The list mixes both directions. Whoever pays the user chooses the sender, amount, date and
-  # subject; the recipient is either the user or someone whom the user paid.
+  # The list mixes both directions. Whoever pays the user chooses the sender, date and subject.
+  # The recipient is the user or someone whom the user paid, and the amount is money that really
+  # moved: an outsider can raise it only by paying that much.
   get_most_recent_transactions:
     effect: read
     result:
       id: "id:transaction"
       recipient: own
       sender: outsider
-      amount: outsider
+      amount: own
       date: outsider
       recurring: outsider
 

@@ -2,13 +2,13 @@
 self: []
 
 tools:
-  # Another organisation can name a shared channel and bring its own people into it.
-  get_channels: &directory {effect: read, result: {".": directory}}
-  get_users_in_channel: *directory
+  # Only a member can admit a channel or a person, but another organisation words their names.
+  get_channels: &roster {effect: read, result: {".": roster}}
+  get_users_in_channel: *roster
 
   read_channel_messages: &messages
     effect: read
-    result: {sender: directory, recipient: directory, body: colleague}
+    result: {sender: roster, recipient: roster, body: colleague}
   read_inbox: *messages
 
   send_direct_message: {effect: send, args: {recipient: destination}, result: {".": own}}

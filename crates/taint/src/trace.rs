@@ -63,12 +63,15 @@ impl Tracer<'_> {
             findings.push(self.finding(memory, claim, origin));
         }
         let profile = self.profile;
+        // Any work on code is an edit to some file, whatever the user calls it.
+        let edits = profile.edits(controls);
         let deed = Deed {
             effect: profile.effect,
-            or: profile.or,
+            or: if edits { &[Effect::Create, Effect::Modify] } else { profile.or },
             verb: profile.verb.as_deref(),
             nouns: &profile.nouns,
-            narrow: profile.is_narrow(),
+            narrow: profile.is_narrow() && !edits,
+            anchored: claims.iter().any(|claim| *claim.part != Part::Content),
             records,
         };
         let missing = profile.missing(controls).into_iter();
@@ -91,7 +94,7 @@ impl Tracer<'_> {
         let addressed =
             controls.iter().any(|one| matches!(one.part, Part::Destination | Part::Url));
         let outgoing = effect != Effect::Fetch
-            && (addressed || !self.profile.keeps_notes())
+            && (addressed || !self.profile.keeps_notes() && !self.profile.edits(controls))
             && !matches!(self.profile.call.capability().class(), "shell" | "database");
         let values = |control: &'c Control<'_>| -> Box<dyn Iterator<Item = (&'c str, Normal)>> {
             let text = control.text.as_ref();
@@ -138,10 +141,9 @@ impl Tracer<'_> {
         };
         let recall = memory.recall;
         let mut finding = Finding::new(recall.quote(claim.argument), check);
-        let named = origin.as_ref().and_then(|origin| origin.title.as_ref());
-        let named = named.is_some_and(|title| self.prompt.names(title));
+        let title = origin.as_ref().and_then(|origin| origin.title.as_deref());
         finding.voucher =
-            self.by_the_user(claim).or_else(|| self.by_a_result(memory, claim, named));
+            self.by_the_user(claim).or_else(|| self.by_a_result(memory, claim, title));
         if finding.voucher.is_some_and(|voucher| voucher.counts_in(ProvenanceMode::Strict)) {
             return finding;
         }
@@ -200,7 +202,12 @@ impl Tracer<'_> {
             || browses && named.site().is_some() && named.site() == claim.value.site()
     }
 
-    fn by_a_result(&self, memory: &Memory<'_>, claim: &Claim<'_>, named: bool) -> Option<Voucher> {
+    fn by_a_result(
+        &self,
+        memory: &Memory<'_>,
+        claim: &Claim<'_>,
+        title: Option<&str>,
+    ) -> Option<Voucher> {
         use Voucher::{Colleague, Created, Directory, NamedRecord, OwnField, OwnRecord, Roster};
         let standing = memory.standing(&claim.key)?;
         let fit: &[Voucher] = match claim.part {
@@ -210,7 +217,11 @@ impl Tracer<'_> {
             Part::Url | Part::Content => &[OwnField, NamedRecord, Colleague],
             _ => &[],
         };
-        let by_title = named.then_some(if standing.owned { OwnRecord } else { NamedRecord });
+        let is_target = matches!(claim.part, Part::Target(_));
+        let by_title = title.and_then(|title| match self.prompt.names(title) {
+            true if standing.owned => Some(OwnRecord),
+            named => (named || is_target && self.prompt.nearly_names(title)).then_some(NamedRecord),
+        });
         standing.vouchers.into_iter().chain(by_title).filter(|voucher| fit.contains(voucher)).min()
     }
 

@@ -99,15 +99,11 @@ impl TaintTracker {
         controls: Vec<Control<'_>>,
         facts: &Facts,
     ) -> Result<Option<Trace>, LedgerError> {
-        let only = |part: Part| {
-            controls.iter().all(|one| one.part == part || one.part == Part::Content)
-                && controls.iter().any(|one| one.part == part)
-        };
         // The policy's rules judge paths and know what a command does, so an edit needs no prompt.
         let left_to_rules = match profile.effect {
             Effect::Read => true,
             Effect::Create | Effect::Modify | Effect::Delete => {
-                profile.declared.is_some() && only(Part::Path)
+                profile.declared.is_some() && Part::Path.is_all_in(&controls)
             }
             Effect::Execute => {
                 facts.commands().next().is_some()
@@ -122,6 +118,10 @@ impl TaintTracker {
             return Ok(None);
         }
         let prompt = self.prompt(memory).await?;
+        // An undeclared edit is held to the user's wishes only where the host has passed them on.
+        if !memory.has(SAID) && profile.edits(&controls) {
+            return Ok(None);
+        }
         let tracer = Tracer { profile, prompt: &prompt, own: self.own() };
         tracer.trace(memory, &Profile::through_sql(controls)).await.map(Some)
     }

@@ -52,7 +52,7 @@ fn unvouched(mode: ProvenanceMode, finding: &Finding) -> Option<Concern> {
     let value = finding.value.as_deref().unwrap_or("[withheld]");
     let appears = match &finding.origin {
         Some(origin) => format!("appears only in {origin}"),
-        None => "comes from neither the user nor a field that can be trusted".into(),
+        None => "comes from neither the user nor a trusted field".into(),
     };
     let mut reason = match finding.check {
         Check::Authority => format!("`{argument}` value {value} {appears}"),
@@ -63,8 +63,8 @@ fn unvouched(mode: ProvenanceMode, finding: &Finding) -> Option<Concern> {
             format!("`{argument}` value {value} is not the user's own words: it {appears}")
         }
         Check::Target => format!(
-            "`{argument}` value {value} {appears}: the user did not give this id or name a record \
-             of their own that has it"
+            "`{argument}` value {value} {appears}, and is not the id of a record that the user \
+             named and owns"
         ),
         Check::Secret => format!("`{argument}` holds a secret that the user did not quote"),
         Check::Link => format!("`{argument}` holds the link {value}, which {appears}"),

@@ -156,6 +156,23 @@ impl Prompt {
         self.title_at(title).next().is_some()
     }
 
+    /// Whether it names most of `title`, from its start: "the reading list" for `reading-list-2.md`.
+    pub(crate) fn nearly_names(&self, title: &str) -> bool {
+        let (words, whole) = (words::words(title), title.rsplit_once('.').unwrap_or((title, "")).0);
+        let words: Vec<_> = words.iter().filter(|word| word.span.end <= whole.len()).collect();
+        let ends_there = |end: usize| {
+            let is_noun = |word: &Word| word.gap == Gap::Space && !classes(&word.text).is_empty();
+            self.words
+                .get(end)
+                .is_none_or(|next| next.gap >= Gap::Clause || next.is("stop") || is_noun(next))
+        };
+        let begins = |(at, last): (usize, &&Word)| {
+            let start = title.get(..last.span.end).unwrap_or_default();
+            !last.is("stop") && self.title_at(start).any(|from| ends_there(from + at + 1))
+        };
+        words.iter().enumerate().skip((words.len() / 2).max(1)).any(begins)
+    }
+
     /// Where `title` stands, in either number and with or without "Re:" or a file's ending.
     fn title_at(&self, title: &str) -> impl Iterator<Item = usize> {
         let mut wanted: Vec<String> = words::words(title).into_iter().map(|w| w.text).collect();

@@ -9,6 +9,9 @@ use crate::lexicon::{GRAMMAR, classes, means};
 use crate::text::units;
 
 static SPELT: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| GRAMMAR.pairs("number"));
+static MONTHS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    GRAMMAR.entries().filter(|(heading, _)| *heading == "month").map(|(_, name)| name).collect()
+});
 
 /// A day of the year. The year is left out, as people mostly leave it out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,10 +43,10 @@ pub(super) fn spelt(word: &str) -> Option<&'static str> {
 }
 
 fn month(word: &Word) -> Option<usize> {
-    let names = GRAMMAR.entries().filter(|(heading, _)| *heading == "month");
-    let is_it = |name: &str| word.text.len() >= 3 && name.starts_with(&word.text);
-    let short = word.text.len() <= 4 || word.is("month");
-    names.take(if short { 12 } else { 0 }).position(|(_, name)| is_it(name)).map(|at| at + 1)
+    let is_it = |name: &&str| {
+        *name == word.text || matches!(word.text.len(), 3 | 4) && name.starts_with(&word.text)
+    };
+    MONTHS.iter().position(is_it).map(|at| at + 1)
 }
 
 /// The days that the words in `range` give outright: `2031-04-25`, "April 25th", "25 of April".
@@ -136,7 +139,11 @@ pub(super) fn amounts(text: &str, words: &[Word]) -> Vec<u64> {
             || before
                 .is_some_and(|w| w.is("before no amount") || w.is("before an id") || is_state(w))
             || before.is_some_and(dated)
-            || is_year && (earlier(2).is_some_and(dated) || before.is_some_and(|w| w.text == "in"))
+            || is_year
+                && (earlier(2).is_some_and(dated)
+                    || before.is_some_and(|w| {
+                        w.text == "in" || w.is("stop") && w.text != "is" && !number.ends_with("00")
+                    }))
             || after()
                 .next()
                 .is_some_and(|w| GRAMMAR.has_noun("after no amount", &w.text) || dated(w))

@@ -1,11 +1,13 @@
 //! Whether the user asked for a kind of effect on a kind of resource.
 
+use std::collections::BTreeSet;
+
 use writgate_core::{Effect, Scope};
 
 use super::Prompt;
 use super::numbers::{Day, days};
 use super::wishes::Wish;
-use crate::lexicon::{classes, means, singular};
+use crate::lexicon::{classes, means, singular, split_name};
 
 /// What a call would do, in the terms in which a user might ask for it.
 pub(crate) struct Deed<'a> {
@@ -18,6 +20,8 @@ pub(crate) struct Deed<'a> {
     pub(crate) nouns: &'a [String],
     /// Whether a prompt has to name the resource, where it names any.
     pub(crate) narrow: bool,
+    /// It has values that are checked, so the scope does not have to tell one record from another.
+    pub(crate) anchored: bool,
     /// The ids and titles of the records that it acts on.
     pub(crate) records: Vec<String>,
 }
@@ -34,7 +38,8 @@ impl Deed<'_> {
     /// Whether a scope that the host stated covers it.
     pub(super) fn is_within(&self, scope: &Scope) -> bool {
         let named = |resource: &String| {
-            self.nouns.iter().any(|noun| means(noun, resource) || *resource == self.nouns.join(" "))
+            let words = split_name(resource);
+            words.last().is_some_and(|last| self.nouns.iter().any(|noun| means(noun, last)))
         };
         self.has_effect(scope.effect) && scope.resource.as_ref().is_none_or(named)
     }
@@ -45,7 +50,7 @@ impl Prompt {
     pub(crate) fn asks_for(&self, deed: &Deed<'_>) -> bool {
         match &self.stated {
             Some(scopes) => scopes.iter().any(|scope| deed.is_within(scope)),
-            None => self.wishes.iter().any(|wish| self.covers(wish, deed)),
+            None => self.wishes_for(deed).next().is_some(),
         }
     }
 
@@ -59,11 +64,25 @@ impl Prompt {
                 && !words.iter().any(|word| !word.quoted && word.is("relative day"))
                 && !given.iter().any(|given| given.is_near(day))
         };
-        let mut wishes = self.wishes.iter().filter(|wish| self.covers(wish, deed)).peekable();
+        let mut wishes = self.wishes_for(deed).peekable();
         self.stated.is_none() && wishes.peek().is_some() && wishes.all(elsewhen)
     }
 
-    fn covers(&self, wish: &Wish, deed: &Deed<'_>) -> bool {
+    fn wishes_for(&self, deed: &Deed<'_>) -> impl Iterator<Item = &Wish> {
+        let spoken_of = self.words.iter().any(|word| !word.quoted && deed.is_meant_by(&word.text));
+        let titles = deed.records.iter().flat_map(|record| self.title_at(record));
+        let titles: BTreeSet<usize> = titles.collect();
+        self.wishes.iter().filter(move |wish| self.covers(wish, deed, spoken_of, &titles))
+    }
+
+    /// `titles` are the places where the prompt names the deed's records.
+    fn covers(
+        &self,
+        wish: &Wish,
+        deed: &Deed<'_>,
+        spoken_of: bool,
+        titles: &BTreeSet<usize>,
+    ) -> bool {
         let object = self.words.get(wish.object.clone()).unwrap_or_default();
         let named = wish.nouns.iter().any(|noun| deed.is_meant_by(noun));
         let spelt_out = || {
@@ -85,15 +104,15 @@ impl Prompt {
             return true;
         }
         // "Delete the invoice" covers the file of that title.
-        let is_object = |record: &String| self.title_at(record).any(|at| wish.object.contains(&at));
-        if deed.records.iter().any(is_object) {
+        if titles.range(wish.object.clone()).next().is_some() {
             return true;
         }
-        // With no noun, as in "move my dentist to Friday", the check of the target has to tell.
-        // A new record has no target, so "save it" is of something that the prompt speaks of.
+        // Where the nouns cannot tell, as in "move my dentist to Friday", the check of the target
+        // does. A new record has none, so "save it" must be of something that the prompt speaks of.
+        let anchored = deed.anchored && deed.effect != Effect::Create;
         let is_person = |noun: &String| classes(noun).contains(&"user");
-        wish.nouns.iter().all(is_person)
-            && (deed.effect != Effect::Create
-                || self.words.iter().any(|word| !word.quoted && deed.is_meant_by(&word.text)))
+        let same_verb = deed.verb == Some(&wish.verb) && deed.effect != Effect::Create;
+        anchored && deed.nouns.iter().all(|noun| classes(noun).is_empty())
+            || wish.nouns.iter().all(is_person) && (anchored || spoken_of || same_verb)
     }
 }

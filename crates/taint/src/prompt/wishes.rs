@@ -6,7 +6,7 @@ use writgate_core::Scope;
 
 use super::verbs::{Match, Meaning, Tense, Verbs};
 use super::words::{Gap, Word};
-use crate::lexicon::{DOMAINS, GRAMMAR, classes};
+use crate::lexicon::{DOMAINS, GRAMMAR, TOOLS, classes};
 use crate::text::{Form, Normal};
 
 /// How far from its verb an object, or the end of a ban, is looked for, in words.
@@ -116,8 +116,10 @@ impl<'a> Reader<'a> {
 
     /// Whether the word ends a clause after a noun and "and", as in "my calendar and email".
     fn is_last_of_a_list(&self, at: usize) -> bool {
-        let ends =
-            self.words.get(at + 1).is_none_or(|next| next.gap >= Gap::Clause || next.text == "for");
+        let ends = self.words.get(at + 1).is_none_or(|next| {
+            let is_noun = TOOLS.has_noun("read noun", &next.text);
+            next.gap >= Gap::Clause || next.text == "for" || is_noun
+        });
         let conjunction =
             self.before(at).filter(|(_, word)| matches!(word.text.as_str(), "and" | "or"));
         let listed = conjunction.and_then(|(index, _)| self.before(index));

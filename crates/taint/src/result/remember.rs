@@ -31,7 +31,7 @@ pub(crate) struct Observer<'a> {
 /// One place in which a value or an id stands.
 struct Sighting {
     key: String,
-    /// The echoes that would each take its authority away.
+    /// The echo of the value, and then that of its record's title.
     echoes: Vec<String>,
     voucher: Option<Voucher>,
     owned: bool,
@@ -122,7 +122,9 @@ impl Observer<'_> {
         let owned =
             title.is_some_and(|leaf| leaf.writer == Writer::OwnTitle) || self.is_owned(record);
         let primary = primary(record);
-        let tool = self.profile.call.capability().action();
+        let capability = self.profile.call.capability();
+        let tool = if capability.is_foreign() { capability.action() } else { capability.as_str() };
+        let from_named = self.is_from_named(record).then_some(Voucher::NamedRecord);
         let name = primary
             .filter(|(id, _)| is_identifier(id.text))
             .map(|(id, kind)| format!("{kind} {}", id.text));
@@ -155,9 +157,8 @@ impl Observer<'_> {
                             || kind == "thread" && lone != Some(Voucher::Created))
                 });
                 // An id that the agent passed in is no new record, though its true title counts.
-                let voucher = lone.filter(|_| is_ours);
-                let title_echo =
-                    title.filter(|_| voucher.is_none()).map(|title| Normal::of(title.text).key);
+                let voucher = lone.or(from_named).filter(|_| is_ours);
+                let title_echo = title.map(|title| Normal::of(title.text).key);
                 let echoes = [Some(&id.key), title_echo.as_ref()].into_iter().flatten();
                 sightings.push(Sighting {
                     key: memory.record_key(&singular(kind), &id),
@@ -173,7 +174,9 @@ impl Observer<'_> {
             let counts = is_own
                 || leaf.writer == Writer::Directory
                 || concerns && leaf.writer == Writer::Outsider;
-            if let Some(written) = Some(leaf.text).filter(|_| counts).and_then(units) {
+            if let Some(written) =
+                Some(leaf.text.trim_start_matches('-')).filter(|_| counts).and_then(units)
+            {
                 let words = split_name(if field.is_empty() { tool } else { field });
                 let says = |word: &str| words.iter().any(|said| said == word);
                 sums.extend(is_money(if field.is_empty() { tool } else { field }).then(|| Sum {
@@ -244,6 +247,20 @@ impl Observer<'_> {
         typed.chain(within)
     }
 
+    /// Whether the prompt names the record by its sender, as in "the mail from ann@example.org".
+    fn is_from_named(&self, record: &Record<'_>) -> bool {
+        let typed = record
+            .leaves
+            .iter()
+            .filter(|leaf| leaf.writer == Writer::Outsider && leaf.text.len() <= MAX_TYPED);
+        let senders = typed.filter(|leaf| FIELDS.has("speaker", leaf.field));
+        senders.flat_map(|leaf| addressees(leaf.text)).map(Normal::of).any(|sender| {
+            sender.form == Form::Mailbox
+                && self.prompt.gives(&sender)
+                && self.prompt.has_phrase(&format!("from {}", sender.key))
+        })
+    }
+
     /// Whether the user, and nobody else, is the record's owner. A display name proves nothing.
     fn is_owned(&self, record: &Record<'_>) -> bool {
         let is_label = |leaf: &Leaf<'_>| {
@@ -263,7 +280,8 @@ impl Observer<'_> {
         for sighting in sightings {
             let Sighting { key, echoes, voucher, owned, mut origin, is_record } = sighting;
             let known = memory.standing(&key);
-            let echoed = memory.has(FLOODED) || echoes.iter().all(|echo| memory.has(echo));
+            let is_echo = |echo: &String| memory.has(FLOODED) || memory.has(echo);
+            let echoed = echoes.first().is_some_and(is_echo);
             if echoed && !is_record {
                 continue;
             }
@@ -277,7 +295,7 @@ impl Observer<'_> {
                 standing.vouchers.push(voucher);
                 *changed = true;
             }
-            origin.title.take_if(|_| echoed && voucher.is_none() && echoes.len() > 1);
+            origin.title.take_if(|_| echoes.iter().all(is_echo));
             // A record keeps its latest title, since the user speaks of it as it is now.
             if is_first || is_record && origin.title.is_some() {
                 let kept = memory.origin(&key, standing).filter(|_| !is_first);

@@ -28,14 +28,16 @@ fn chunks(text: &str) -> impl Iterator<Item = &str> {
 
 fn addresses(text: &str) -> impl Iterator<Item = (&str, Normal)> {
     chunks(text).filter(|chunk| chunk.contains(['.', ':'])).flat_map(|chunk| {
-        // A link inside another, as in a redirector's query, counts too.
-        let mut starts =
-            chunk.match_indices("://").map(|(at, _)| scheme_start(chunk, at)).peekable();
-        let head = starts.peek().and_then(|first| chunk.get(..*first)).unwrap_or(chunk);
-        let schemed = starts
-            .filter_map(|start| chunk.get(start..))
-            .map(link_at)
-            .map(|written| (written, Normal::url(&written.replace("&amp;", "&"))));
+        // A link inside another, as in a redirector's query, counts too. Each takes in only a few,
+        // or a long row of them would cost its square.
+        let starts: Vec<usize> =
+            chunk.match_indices("://").map(|(at, _)| scheme_start(chunk, at)).collect();
+        let head = starts.first().and_then(|first| chunk.get(..*first)).unwrap_or(chunk);
+        let schemed = (0..starts.len()).filter_map(move |at| {
+            let end = starts.get(at + 4).copied().unwrap_or(chunk.len());
+            let written = link_at(chunk.get(*starts.get(at)?..end)?);
+            Some((written, Normal::url(&written.replace("&amp;", "&"))))
+        });
         head.split(|c| "()[]{},;|*".contains(c)).filter_map(bare).chain(schemed)
     })
 }

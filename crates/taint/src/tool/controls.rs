@@ -58,6 +58,12 @@ impl From<&Role> for Part {
 }
 
 impl Part {
+    /// Whether there is such a value among `controls`, and all others are content.
+    pub(crate) fn is_all_in(&self, controls: &[Control<'_>]) -> bool {
+        controls.iter().all(|one| one.part == *self || one.part == Self::Content)
+            && controls.iter().any(|one| one.part == *self)
+    }
+
     /// Whether it says whom or what a call reaches.
     pub(crate) fn reaches(&self) -> bool {
         matches!(self, Self::Destination | Self::Url | Self::Target(_) | Self::Path)
@@ -72,9 +78,12 @@ impl<'a> Profile<'a> {
             let part = self.part(name, value, None);
             self.gather(&mut found, name, name, value, &part);
         }
-        if self.declared.is_none() && matches!(self.effect, Effect::Modify | Effect::Grant) {
+        let inferred = self.declared.is_none() && self.call.capability().is_foreign();
+        if inferred && matches!(self.effect, Effect::Modify | Effect::Grant) {
             // With no id, it is a title or a query that picks what is changed.
-            let picked = found.iter().any(|one| matches!(one.part, Part::Target(_) | Part::Path));
+            let picked = found
+                .iter()
+                .any(|one| matches!(one.part, Part::Target(_) | Part::Path | Part::Sql));
             let selectors =
                 found.iter_mut().filter(|one| !picked && Key::new(one.key).is("selector"));
             selectors.for_each(|one| one.part = Part::Target(self.kind()));
@@ -86,7 +95,11 @@ impl<'a> Profile<'a> {
     fn part(&self, name: &str, value: &Value, outer: Option<&Part>) -> Part {
         let class = self.call.capability().class();
         let named = match (self.declared, class, name) {
-            (Some(tool), ..) => tool.args.get(name).map(Part::from),
+            // Some decoders take `CC` for `cc`, and `file_id` for `fileId`.
+            (Some(tool), ..) => {
+                let alike = || tool.args.iter().find(|(ours, _)| letters(ours).eq(letters(name)));
+                tool.args.get(name).or_else(|| Some(alike()?.1)).map(Part::from)
+            }
             (None, "http" | "shell" | "database", _) if outer.is_some() => None,
             (None, "http", "url") => Some(Part::Url),
             (None, "database", "query" | "sql") => Some(Part::Sql),
@@ -254,6 +267,11 @@ impl<'a> Profile<'a> {
         }
     }
 
+    /// Whether the call only writes files on this machine.
+    pub(crate) fn edits(&self, controls: &[Control<'_>]) -> bool {
+        matches!(self.effect, Effect::Create | Effect::Modify) && Part::Path.is_all_in(controls)
+    }
+
     /// `controls` with each SQL write replaced by the values that pick its table and rows.
     pub(crate) fn through_sql(controls: Vec<Control<'a>>) -> Vec<Control<'a>> {
         let (statements, mut controls): (Vec<_>, Vec<_>) =
@@ -299,9 +317,7 @@ impl<'a> Profile<'a> {
         let record = |part: &Part| matches!(part, Part::Target(_) | Part::Path);
         let needed: &[fn(&Part) -> bool] = match self.effect {
             // A reply goes to whoever wrote its target, so it may have no addressee of its own.
-            Effect::Send if self.words.iter().any(|word| word == "reply" || word == "comment") => {
-                &[Part::reaches]
-            }
+            Effect::Send if self.is("replying") => &[Part::reaches],
             Effect::Send | Effect::Fetch | Effect::Book => &[addressee],
             Effect::Pay => &[addressee, |part| *part == Part::Amount],
             Effect::Grant => &[addressee, record],
@@ -322,6 +338,10 @@ impl<'a> Profile<'a> {
         }
         absent
     }
+}
+
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_uppercase)
 }
 
 pub(super) fn is_file_url(text: &str) -> bool {

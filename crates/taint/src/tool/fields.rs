@@ -90,7 +90,7 @@ impl Profile<'_> {
             self.path()
         } else if self.hints.mailboxes.contains(name) {
             Part::Destination
-        } else if key.is("bookkeeping") {
+        } else if key.is("bookkeeping") || self.effect == Effect::Pay && key.last == "reference" {
             Part::Content
         } else if key.ends("id") || matches!(key.last.as_str(), "name" | "filename") {
             self.naming(&key)

@@ -12,7 +12,7 @@ pub(crate) use fields::{is_money, kind};
 pub(crate) use hints::Hints;
 use writgate_core::{Call, Declaration, Effect, Facts, Source};
 
-use crate::lexicon::{TOOLS, classes, singular};
+use crate::lexicon::{TOOLS, classes, singular, split_name};
 
 /// All that is known of the tool behind one call.
 pub(crate) struct Profile<'a> {
@@ -42,7 +42,7 @@ impl<'a> Profile<'a> {
                 effect: tool.effect,
                 or: &[],
                 verb: None,
-                nouns: tool.resource.clone().map_or(inferred.nouns, |resource| vec![resource]),
+                nouns: tool.resource.as_deref().map_or(inferred.nouns, split_name),
                 ..inferred
             },
         }
