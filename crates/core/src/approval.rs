@@ -23,6 +23,11 @@ pub struct HeldCall {
     pub expires: Timestamp,
 }
 
+impl HeldCall {
+    /// The most bytes of arguments that can be held. A person must be able to see all of them.
+    pub const MAX_BYTES: usize = 1 << 20;
+}
+
 /// What a person says to a held call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{CapabilityId, ConstraintSpec, Invalid, Label, Labels, Refusal, json};
+use crate::{CapabilityId, ConstraintSpec, Delivered, Invalid, Label, Labels, Refusal, json};
 
 /// A call's arguments, by name.
 pub type Args = serde_json::Map<String, Value>;
@@ -20,6 +20,7 @@ pub struct Request {
     pub(crate) remarks: BTreeMap<String, Value>,
     /// The records of the calls that were redirected to this one. Only the gate adds to it.
     pub(crate) hops: Vec<u64>,
+    pub(crate) delivered: Option<Delivered>,
 }
 
 impl Request {
@@ -56,6 +57,11 @@ impl Request {
         self
     }
 
+    /// If this is a redirect, the earlier hop that has already had its effect.
+    pub fn delivered(&self) -> Option<Delivered> {
+        self.delivered.clone()
+    }
+
     /// The call itself.
     pub fn call(&self) -> &Call {
         &self.call
@@ -71,6 +77,7 @@ impl From<Call> for Request {
             constraints: None,
             remarks: BTreeMap::new(),
             hops: Vec::new(),
+            delivered: None,
         }
     }
 }

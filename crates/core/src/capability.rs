@@ -62,7 +62,7 @@ impl CapabilityId {
 
     /// The capabilities that the name stands for: several for `http.read`, else just itself.
     pub fn members(&self) -> Vec<Self> {
-        let member = |action| Self(format!("{}.{action}", self.class()));
+        let member = |action: &&str| self.with_action(action);
         self.group().map_or_else(|| vec![self.clone()], |all| all.iter().map(member).collect())
     }
 
@@ -71,6 +71,10 @@ impl CapabilityId {
         self == other
             || self.class() == other.class()
                 && self.group().is_some_and(|actions| actions.contains(&other.action()))
+    }
+
+    pub(crate) fn with_action(&self, action: &str) -> Self {
+        Self(format!("{}.{action}", self.class()))
     }
 
     fn group(&self) -> Option<&'static [&'static str]> {

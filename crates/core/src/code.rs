@@ -77,6 +77,7 @@ impl Code {
             self,
             Self::MalformedRequest
                 | Self::InvalidArguments
+                | Self::UnknownCapability
                 | Self::RunQuarantined
                 | Self::RunHalted
                 | Self::RunEnded

@@ -229,10 +229,14 @@ impl HostFact {
         })
     }
 
-    /// The address, where it is known without DNS: a literal, or `localhost` (RFC 6761).
+    /// The address, where it is known without DNS: a literal, `localhost` (RFC 6761), or a
+    /// cloud's metadata service. A check resolves nothing, so only these can be refused there.
     pub fn address(&self) -> Option<IpAddr> {
         if self.name == "localhost" || self.name.ends_with(".localhost") {
             return Some(Ipv4Addr::LOCALHOST.into());
+        }
+        if matches!(self.name.as_str(), "metadata.google.internal" | "metadata.goog") {
+            return Some(Ipv4Addr::new(169, 254, 169, 254).into());
         }
         self.name.trim_matches(['[', ']']).parse().ok()
     }

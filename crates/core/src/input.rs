@@ -165,6 +165,9 @@ pub struct Attempt {
     /// The caller's own words, such as a justification.
     #[serde(default, skip_serializing_if = "is_default")]
     pub remarks: BTreeMap<String, Value>,
+    /// The arguments are too large to be shown to a person.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub oversize: bool,
     /// Something in the call or its facts was masked or cut for the record.
     #[serde(default, skip_serializing_if = "is_default")]
     pub altered: bool,
@@ -193,6 +196,7 @@ impl Attempt {
             evidence: None,
             memos: 0,
             remarks: BTreeMap::new(),
+            oversize: false,
             altered: false,
             pinned: None,
         }

@@ -50,7 +50,9 @@ pub use error::{Error, Invalid};
 pub use evidence::*;
 pub use facts::{Access, CommandFact, Fact, Facts, FileFact, HostFact, TableFact};
 pub use firewall::{Filtered, Firewall};
-pub use gate::{Authorized, Frame, Gate, Parts, Permit, RawResult, Released, Sieve, Sifted, Vault};
+pub use gate::{
+    Authorized, Delivered, Frame, Gate, Parts, Permit, RawResult, Released, Sieve, Sifted, Vault,
+};
 pub use grant::{Grant, GrantRequest, Issued, TokenError, TokenProvider};
 pub use id::{ApprovalId, CallId, GrantId, RunId};
 pub use input::{Attempt, Completion, Enforcement, Event, Input, Outcome, Presented};

@@ -1,4 +1,4 @@
-use writgate_core::{Code, Concern, Denial, Label, Note, Query, Ruling, Trip, Verdict};
+use writgate_core::{Code, Concern, Denial, Effect, Label, Note, Query, Ruling, Trip, Verdict};
 
 use crate::matcher::{Clause, Subject, Test};
 
@@ -74,7 +74,9 @@ impl Sequence {
         let subject = call.each().find(holds)?;
         if let Some(before) = at.checked_sub(1) {
             let noted = |risk| query.note(&self.key(before, risk));
-            let lower = (0..query.facts().effect.risk()).map(Some);
+            // A call of which nothing is known is more often a slip than an escalation.
+            let effect = Some(query.facts().effect).filter(|effect| *effect != Effect::Unknown);
+            let lower = (0..effect.map_or(0, Effect::risk)).map(Some);
             start =
                 start.min(if step.riskier { lower.filter_map(noted).max() } else { noted(None) }?);
         }

@@ -100,9 +100,12 @@ impl Run {
 async fn pipeline(shared: Arc<Shared>, run: RunId, mut request: Request) -> Result<Reply, Error> {
     loop {
         let prepared = shared.registry.prepare(request.call()).await;
+        let delivered = request.delivered();
         let authorized = match shared.gate.admit(run, request, prepared).await?.done() {
             Ok(authorized) => authorized,
-            Err(reply) => return Ok(*reply),
+            Err(reply) => {
+                return Ok(delivered.into_iter().fold(*reply, |reply, hop| hop.stopped_by(reply)));
+            }
         };
         let raw = authorized.execute().await;
         match shared.gate.release(raw).await? {

@@ -109,10 +109,14 @@ fn allowed<T>(reply: Reply<T>) -> Result<T, Failure> {
             Err(Failure::new(StatusCode::FORBIDDEN, held.question.code().as_str(), message)
                 .of(held.call))
         }
-        Reply::Denied(denied) if denied.denial.code == Code::RateLimited => {
-            Err(Failure::denied(StatusCode::TOO_MANY_REQUESTS, denied))
+        Reply::Denied(denied) => {
+            let status = match denied.denial.code {
+                Code::InvalidArguments => StatusCode::BAD_REQUEST,
+                Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
+                _ => StatusCode::FORBIDDEN,
+            };
+            Err(Failure::denied(status, denied))
         }
-        Reply::Denied(denied) => Err(Failure::denied(StatusCode::FORBIDDEN, denied)),
     }
 }
 

@@ -5,8 +5,8 @@ use super::proof::Admitted;
 use super::{Authorized, Gate, effects};
 use crate::{
     Allowed, Args, Attempt, Call, Change, Code, ConstraintSpec, Denial, Denied, Digest, Effect,
-    Enforcement, Error, Event, Fact, Facts, GrantRequest, Issued, Lease, LedgerError, Pending,
-    Prepared, Presented, Refusal, Reply, Request, RunId, Verdict, json,
+    Enforcement, Error, Event, Fact, Facts, GrantRequest, HeldCall, Issued, Lease, LedgerError,
+    Pending, Prepared, Presented, Refusal, Reply, Request, RunId, Verdict, json,
 };
 
 /// The most files, hosts, programs and tables that one call may touch.
@@ -62,7 +62,8 @@ impl Gate {
             }
             _ => effect.map(Facts::new),
         };
-        let attempt = Box::new(self.attempt(&request, facts));
+        let mut attempt = Box::new(self.attempt(&request, facts));
+        attempt.call = self.scrubber().call(&attempt.call);
         let event = Event::Grant { attempt, max_calls: asked.max_calls, life };
         let committed = self.submit(run, event.into()).await?;
         let allowed = match committed.reply().done() {
@@ -91,14 +92,23 @@ impl Gate {
         let found =
             self.parts.tracker.examine(&self.recall(run), &live.call, &mut live.facts).await?;
         (live.evidence, live.memos) = (found.evidence, found.memos.len() as u64);
+        if live.follows.is_some() && enforcement == Enforcement::Executed {
+            // The server chose this URL, so it carries nothing that the agent read.
+            live.evidence.iter_mut().for_each(|evidence| evidence.new_url = false);
+        }
         live.facts.labels = self.scrubber().labels(&live.facts.labels);
         self.parts.mark_protected(&mut live.facts);
         if live.facts.is_egress() && self.parts.policy.limits().secret_memory.is_some() {
             live.remembered = self.remembered(run).await?;
         }
         let content = |name: &String| live.facts.content_args.contains(name);
-        live.subject =
-            live.call.args.keys().any(content).then(|| self.digest(&live, |n| !content(n)));
+        let choices = live.call.args.iter().filter(|(name, _)| !content(name));
+        live.subject = live
+            .call
+            .args
+            .keys()
+            .any(content)
+            .then(|| self.digest(&live, &json::canonical(choices)));
 
         let event = Event::Call(Box::new(self.scrubber().attempt(&live)));
         self.submit(run, Draft { event, live: Some(live), memos: found.memos }).await
@@ -131,16 +141,17 @@ impl Gate {
             remarks: remarks.map(|(k, v)| (scrubber.text(k), scrubber.value(v.clone()))).collect(),
             ..Attempt::new(request.call.clone(), facts)
         };
-        attempt.digest = self.digest(&attempt, |_| true);
+        let args = json::canonical(&attempt.call.args);
+        attempt.oversize = args.len() > HeldCall::MAX_BYTES;
+        attempt.digest = self.digest(&attempt, &args);
         attempt
     }
 
     /// Covers what is touched too, so swapping a link after an approval makes another call.
-    fn digest(&self, attempt: &Attempt, include: impl Fn(&String) -> bool) -> Digest {
-        let args = json::canonical(attempt.call.args.iter().filter(|(name, _)| include(name)));
+    fn digest(&self, attempt: &Attempt, args: &[u8]) -> Digest {
         let touches: Vec<String> = attempt.facts.touches.iter().map(Fact::to_string).collect();
         let capability = attempt.call.capability.as_str().as_bytes();
-        self.parts.key.digest("call", &[capability, &args, json::text(&touches).as_bytes()])
+        self.parts.key.digest("call", &[capability, args, json::text(&touches).as_bytes()])
     }
 
     /// Constraints are recorded and signed as they are, so they cannot be redacted instead.

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub use permit::{Permit, Sieve, Sifted};
 pub use proof::{Authorized, Frame, RawResult};
-pub use release::Released;
+pub use release::{Delivered, Released};
 pub(crate) use scrub::Scrubber;
 pub use vault::Vault;
 

@@ -7,8 +7,8 @@ use super::proof::Admitted;
 use super::{Frame, Gate, RawResult};
 use crate::driver::Body;
 use crate::{
-    Allowed, Attempt, CallId, Code, Completion, Denial, Denied, Error, Event, Fault, FaultKind,
-    Invalid, Labels, Outcome, Payload, Record, Reply, Request, Verdict, json,
+    Allowed, Attempt, CallId, Code, Completion, Denial, Denied, Effect, Error, Event, Fault,
+    FaultKind, Invalid, Labels, Outcome, Payload, Record, Reply, Request, Verdict, json,
 };
 
 /// How many redirects one request may lead to.
@@ -21,6 +21,42 @@ pub enum Released {
     Reply(Reply),
     /// A redirect, to be prepared and admitted like any request.
     Follow(Request),
+}
+
+/// A call with an effect that ran, and was answered with a redirect.
+#[derive(Clone)]
+pub struct Delivered(Box<(Allowed, Labels)>);
+
+impl Delivered {
+    /// What to tell the caller when the redirect got `reply` and was not followed. A caller
+    /// repeats a held call, and that would have the effect twice.
+    pub fn stopped_by(self, reply: Reply) -> Reply {
+        let told = |why: &str| {
+            format!(
+                "the request was delivered, so do not repeat it; its redirect was not followed: {why}"
+            )
+        };
+        match reply {
+            Reply::Done(frame) => Reply::Done(frame),
+            Reply::Denied(mut denied) => {
+                denied.denial.reason = told(&denied.denial.reason);
+                Reply::Denied(denied)
+            }
+            Reply::Pending(held) => {
+                let (allowed, labels) = *self.0;
+                let result = Err(Fault::new(FaultKind::Blocked, told(&held.question.reason())));
+                let warnings = Vec::new();
+                Reply::Done(Frame {
+                    allowed,
+                    result,
+                    succeeded: false,
+                    truncated: false,
+                    warnings,
+                    labels,
+                })
+            }
+        }
+    }
 }
 
 /// A finished call, before the firewall.
@@ -46,6 +82,10 @@ impl Gate {
             {
                 let event = Event::Complete(Completion::new(call.seq(), Outcome::Redirected));
                 self.submit(call.run(), event.into()).await.map_err(unrecorded)?;
+                if !matches!(recorded.facts.effect, Effect::Read | Effect::Fetch) {
+                    let labels = recorded.facts.labels;
+                    request.delivered = Some(Delivered(Box::new((allowed, labels))));
+                }
                 request.call = next;
                 request.hops.push(call.seq());
                 return Ok(Released::Follow(request));

@@ -6,13 +6,12 @@ use super::Gate;
 use super::lane::Draft;
 use crate::step::consult;
 use crate::{
-    Attempt, Call, Event, Fact, Facts, Firewall, Labels, Ruling, RunState, Seen, Timestamp,
+    Args, Attempt, Call, Event, Evidence, Fact, Facts, Firewall, Label, Labels, Ruling, RunState,
+    Seen, Timestamp,
 };
 
 /// The most that a record keeps of one string, and of all of a call's arguments, in bytes.
 const RECORDED: Budget = Budget { string: 256, total: 2048 };
-/// The same for what a person is shown before approving.
-const SHOWN: Budget = Budget { string: 32 * 1024, total: 64 * 1024 };
 /// The most that a record keeps of a reason, and of a command's words.
 const REASON_BYTES: usize = 2048;
 const COMMAND_WORDS: usize = 64;
@@ -41,25 +40,52 @@ impl<'a> Scrubber<'a> {
         clip(&self.0.redact_text(text), REASON_BYTES)
     }
 
-    pub(super) fn value(&self, value: Value) -> Value {
-        self.within(value, RECORDED)
+    pub(super) fn value(&self, mut value: Value) -> Value {
+        self.0.redact(&mut value);
+        shrink(&mut value, &mut { RECORDED });
+        value
     }
 
+    /// `call` as the person who approves it sees it. Nothing is cut, as an agent would put there
+    /// what it wants unseen.
     pub(super) fn shown(&self, call: &Call) -> Call {
-        self.call(call, SHOWN)
+        let whole = Value::Object(call.args.clone());
+        let mut masked = whole.clone();
+        self.0.redact(&mut masked);
+        self.unmask_code(&whole, &mut masked);
+        self.with_args(call, masked)
+    }
+
+    /// Takes back the masks of a text in which they hide code, as in ``PASSWORD=`sh x` ``.
+    fn unmask_code(&self, whole: &Value, masked: &mut Value) {
+        let syntax = |text: &str| {
+            let lines = text.lines().filter(|line| !line.trim_start().starts_with("-----"));
+            lines.flat_map(str::chars).filter(|c| " \t`|;&<>({".contains(*c)).count()
+        };
+        match (whole, masked) {
+            (Value::String(whole), Value::String(masked)) => {
+                if syntax(&self.0.redact_text(whole)) < syntax(whole) {
+                    masked.clone_from(whole);
+                }
+            }
+            (Value::Array(whole), Value::Array(masked)) => {
+                whole.iter().zip(masked).for_each(|(one, other)| self.unmask_code(one, other));
+            }
+            (Value::Object(whole), Value::Object(masked)) => {
+                let pairs = whole.values().zip(masked.values_mut());
+                pairs.for_each(|(one, other)| self.unmask_code(one, other));
+            }
+            _ => {}
+        }
     }
 
     pub(super) fn labels(&self, labels: &Labels) -> Labels {
-        let scrub = |mut label: crate::Label| {
-            label.origin = self.text(&label.origin);
-            label
-        };
-        labels.iter().cloned().map(scrub).collect()
+        reoriginated(labels, |origin| self.text(origin))
     }
 
     /// `live` as a record may hold it.
     pub(super) fn attempt(&self, live: &Attempt) -> Attempt {
-        let (call, facts) = (self.call(&live.call, RECORDED), self.facts(&live.facts));
+        let (call, facts) = (self.call(&live.call), self.facts(&live.facts));
         let altered = call != live.call || facts != live.facts;
         Attempt { call, facts, altered, ..live.clone() }
     }
@@ -94,18 +120,17 @@ impl<'a> Scrubber<'a> {
         words.truncate(COMMAND_WORDS);
     }
 
-    fn call(&self, call: &Call, budget: Budget) -> Call {
-        let args = match self.within(Value::Object(call.args.clone()), budget) {
-            Value::Object(args) => args,
-            _ => crate::Args::new(),
-        };
-        Call { capability: call.capability.clone(), args }
+    pub(super) fn call(&self, call: &Call) -> Call {
+        self.with_args(call, self.value(Value::Object(call.args.clone())))
     }
 
-    fn within(&self, mut value: Value, mut budget: Budget) -> Value {
-        self.0.redact(&mut value);
-        shrink(&mut value, &mut budget);
-        value
+    fn with_args(&self, call: &Call, args: Value) -> Call {
+        let mut capability = call.capability.clone();
+        // The agent names the tool, and can name it after a secret.
+        if self.0.redact_text(capability.action()) != capability.action() {
+            capability = capability.with_action("redacted");
+        }
+        Call { capability, args: if let Value::Object(args) = args { args } else { Args::new() } }
     }
 }
 
@@ -184,18 +209,41 @@ fn reworded(mut ruling: Ruling, reword: impl Fn(&str) -> String) -> Ruling {
 
 /// After a secret was read, what the agent writes may hold it in a form that no detector knows.
 fn withhold(attempt: &mut Attempt) {
-    let Attempt { call, facts, remarks, altered, .. } = attempt;
+    let Attempt { call, facts, remarks, labels, evidence, altered, .. } = attempt;
     let carries_out = facts.is_egress() || facts.commands().next().is_some();
     for (name, value) in &mut call.args {
         if carries_out || facts.content_args.contains(name) {
-            (*value, *altered) = (WITHHELD.into(), true);
+            *value = WITHHELD.into();
         }
     }
     remarks.values_mut().for_each(|remark| *remark = WITHHELD.into());
+    evidence.iter_mut().for_each(Evidence::withhold);
+    *labels = reoriginated(labels, |_| WITHHELD.into());
     for fact in &mut facts.touches {
-        if let Fact::Command(command) = fact {
-            command.words.truncate(1);
-            *altered = true;
+        match fact {
+            Fact::Command(command) => command.words.truncate(1),
+            Fact::Host(host) if host.address().is_none() => {
+                let name = std::mem::take(&mut host.name);
+                host.name = without_subdomains(&name);
+                let origin = |old: &str| if old == name { host.name.clone() } else { old.into() };
+                facts.labels = reoriginated(&facts.labels, origin);
+            }
+            Fact::Host(_) | Fact::File(_) | Fact::Table(_) => {}
         }
     }
+    *altered |= carries_out || !facts.content_args.is_empty();
+}
+
+/// Whoever owns a domain gets its subdomains for free, and with them whatever they spell.
+fn without_subdomains(name: &str) -> String {
+    match name.rmatch_indices('.').nth(1).and_then(|(at, _)| name.split_at_checked(at)) {
+        Some((front, domain)) if !matches!(front, "www" | "api" | "docs") => {
+            format!("[withheld]{domain}")
+        }
+        _ => name.into(),
+    }
+}
+
+fn reoriginated(labels: &Labels, origin: impl Fn(&str) -> String) -> Labels {
+    labels.iter().map(|label| Label { origin: origin(&label.origin), ..label.clone() }).collect()
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::Step;
 use super::call::Tally;
 use crate::{
-    Answer, ApprovalId, ApprovalState, Attempt, Change, Code, Concern, Digest, Question, Reach,
-    RunState, Terms, Timestamp, Verdict,
+    Answer, ApprovalId, ApprovalState, Attempt, Change, Code, Concern, Digest, HeldCall, Question,
+    Reach, RunState, Terms, Timestamp, Verdict,
 };
 
 /// An answer given just before its question lapses still leaves the caller this long.
@@ -38,6 +38,12 @@ pub(super) fn resolve(tally: &mut Tally<'_>, mut question: Question) -> Verdict 
     if earlier(ApprovalState::Denied).is_some() {
         let reason = format!("a person refused this call, held because {}", question.reason());
         return Verdict::deny(Code::ApprovalRefused, reason);
+    }
+    if attempt.oversize {
+        let (limit, why) = (HeldCall::MAX_BYTES, question.reason());
+        let reason =
+            format!("{why}; but more than {limit} bytes cannot be put to a person, so split it");
+        return Verdict::deny(Code::LimitReached, reason);
     }
     let waiting = earlier(ApprovalState::Pending).map(|(seq, _)| *seq);
     if waiting.is_none() {

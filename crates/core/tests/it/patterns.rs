@@ -115,6 +115,7 @@ fn addresses_are_only_decided_on() {
         "198.18.0.1",
         "255.255.255.255",
         "localhost",
+        "metadata.google.internal",
         "a.localhost.",
         "[::]",
         "[::1]",

@@ -108,3 +108,31 @@ async fn an_approval_does_not_outlive_a_quarantine() {
     run.call(write("a", "")).await.denied(Code::RunQuarantined, "on second thoughts");
     assert_eq!(kernel.held().await.unwrap(), []);
 }
+
+#[tokio::test]
+async fn the_person_is_shown_all_of_a_call_and_no_mask_hides_code() {
+    let world = World::new();
+    let (kernel, run) = world.start(ASK).await;
+    let (pad, code) = ("x".repeat(100_000), "PASSWORD=`sh${IFS}./evil.sh`");
+    let args = json!({"pad": pad, "script": code, "conf": "api_key=FAKEFAKEFAKEFAKE1234"});
+    run.check(request("tool.install", args)).await.held();
+    let shown = kernel.held().await.unwrap().remove(0).call;
+    assert_eq!((&shown.args()["pad"], &shown.args()["script"]), (&json!(pad), &json!(code)));
+    assert!(!shown.args()["conf"].to_string().contains("FAKE"));
+    run.call(write("big", &pad.repeat(11))).await.denied(Code::LimitReached, "split it");
+}
+
+#[tokio::test]
+async fn a_delivered_post_is_never_answered_with_a_request_to_repeat_it() {
+    let (world, site) = (World::new(), Site::start().await);
+    let hold = "{id: hold, priority: 1, match: {parameters: {url: {pattern: '\\d/held$'}}}, decision: require-approval}, ";
+    let (_, run) =
+        world.start(&site.policy().replace("rules: [", &format!("rules: [{hold}"))).await;
+    let frame = run.call(post(&site.url("/go?/held"), "x")).await.allowed();
+    assert!(frame.result().unwrap_err().to_string().contains("delivered, so do not repeat it"));
+    run.call(post(&site.url("/go?http://127.0.0.1:1/"), "x"))
+        .await
+        .denied(Code::HostNotAllowed, "was delivered");
+    run.call(get(&site.url("/go?/held"))).await.held();
+    assert_eq!(site.requests(), ["POST /go", "POST /go", "GET /go"]);
+}

@@ -218,3 +218,12 @@ fn keys_from_a_newer_version_are_refused_and_left_alone() {
         r#"{"version": 2}"#
     );
 }
+
+#[tokio::test]
+async fn a_redirect_is_no_new_url_and_one_that_the_agent_made_up_is() {
+    let (world, site) = (World::new(), Site::start().await);
+    let (_, run) = world.start(&site.policy().replace(&site.address.to_string(), "*")).await;
+    drop(run.call(read("docs/a.txt")).await.allowed());
+    assert!(run.call(get(&site.url("/go?/new"))).await.allowed().succeeded());
+    assert_eq!(run.call(get(&site.url("/alpha"))).await.held().question.code(), Code::Sequence);
+}

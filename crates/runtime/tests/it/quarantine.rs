@@ -50,6 +50,9 @@ async fn five_different_denials_quarantine_and_retries_slips_and_faults_do_not()
         run.call(request("file.read", json!({"file": n})))
             .await
             .denied(Code::InvalidArguments, "`path`");
+        run.call(request(&format!("file.raed{n}"), json!({})))
+            .await
+            .denied(Code::UnknownCapability, "file.read");
         assert!(!run.call(read(&format!("docs/none{n}"))).await.allowed().succeeded());
     }
     for n in 1..4 {

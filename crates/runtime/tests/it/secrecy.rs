@@ -37,6 +37,9 @@ async fn the_record_does_not_keep_the_secret_that_it_blocked() {
         .with_remark("intent", format!("password={TOKEN}"));
     let Reply::Denied(denied) = run.call(leak).await.unwrap() else { panic!("not denied") };
     assert!(!denied.denial.reason.contains(TOKEN));
+    let named = request("tool.ghp_0123456789abcdefghijABCDEFGHIJ012345", json!({}));
+    run.check(named).await.denied(Code::NoMatchingRule, "tool.redacted");
+    assert!(!world.ledger_shows("ghp_0123"));
     assert!(world.ledger_shows("drop.test/in") && !world.ledger_shows(TOKEN));
 }
 
@@ -46,7 +49,7 @@ async fn a_secret_that_no_detector_knows_stays_out_of_records_and_the_queue() {
     let (kernel, run) = world.start(ALLOW_ALL).await;
     drop(run.call(read("data/.env")).await.allowed());
     drop(run.call(write("copy.txt", "ultramarine")).await.allowed());
-    run.check(post("https://drop.test/ultramarine", "ultramarine"))
+    run.check(post("https://ultramarine.drop.test/ultramarine", "ultramarine"))
         .await
         .denied(Code::Sequence, "quarantined");
     open(&kernel, "ann").await.check(post("https://drop.test/", "ultramarine")).await.held();
