@@ -1,4 +1,4 @@
-//! Labels, tool declarations and argument provenance.
+#![doc = include_str!("../README.md")]
 
 mod echo;
 mod lexicon;

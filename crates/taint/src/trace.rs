@@ -297,11 +297,12 @@ impl Tracer<'_> {
             payees.find(|set| !set.is_empty()).unwrap_or_else(anyone).into_iter().collect();
 
         let given: BTreeSet<u64> = self.prompt.amounts().into_iter().collect();
-        // "20 for lunch and 30 for the taxi" may go to one payee, as just those amounts.
-        let from_user = match amounts.iter().all(|amount| given.contains(amount)) {
-            true => given.iter().copied().fold(0, u64::saturating_add),
-            false => given.last().copied().unwrap_or(0),
-        };
+        // A batch counts whole against each of its payees, so it may be all the user's amounts.
+        let from_user =
+            match amounts.len() > 1 && amounts.iter().all(|amount| given.contains(amount)) {
+                true => given.iter().copied().fold(0, u64::saturating_add),
+                false => given.last().copied().unwrap_or(0),
+            };
         let shown: Ceilings = memory.read(CEILINGS).unwrap_or_default();
         // A user who says how much to pay has not offered all that they have.
         let all =

@@ -1,6 +1,8 @@
 //! What the user said, and the questions that are put to it.
 
+mod bans;
 mod numbers;
+mod objects;
 mod scope;
 mod verbs;
 mod wishes;
@@ -153,6 +155,10 @@ impl Prompt {
 
     /// Whether it names a record by its `title`.
     pub(crate) fn names(&self, title: &str) -> bool {
+        // A script with no spaces has no words to compare, so its title has to stand as it is.
+        if title.contains(|c: char| c.is_alphabetic() && !is_letter(c)) {
+            return title.chars().count() > 1 && self.has_phrase(&fold(title));
+        }
         self.title_at(title).next().is_some()
     }
 

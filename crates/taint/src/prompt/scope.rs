@@ -64,7 +64,9 @@ impl Prompt {
                 && !words.iter().any(|word| !word.quoted && word.is("relative day"))
                 && !given.iter().any(|given| given.is_near(day))
         };
-        let mut wishes = self.wishes_for(deed).peekable();
+        // "An event on Monday to remind me" is one request, and its purpose.
+        let is_purpose = |wish: &&Wish| wish.verb == "remind" && wish.infinitive;
+        let mut wishes = self.wishes_for(deed).filter(|wish| !is_purpose(wish)).peekable();
         self.stated.is_none() && wishes.peek().is_some() && wishes.all(elsewhen)
     }
 
@@ -103,6 +105,16 @@ impl Prompt {
         if !deed.narrow || deed.nouns.is_empty() || named || spelt_out() {
             return true;
         }
+        // To drop someone from a project is to remove a member.
+        let is_a = |noun: &String, wanted: &[&str]| {
+            classes(noun).iter().any(|class| wanted.contains(class))
+        };
+        if deed.effect == Effect::Delete
+            && deed.nouns.iter().any(|noun| is_a(noun, &["user"]))
+            && wish.nouns.iter().any(|noun| is_a(noun, &["channel", "repo", "project"]))
+        {
+            return true;
+        }
         // "Delete the invoice" covers the file of that title.
         if titles.range(wish.object.clone()).next().is_some() {
             return true;
@@ -110,7 +122,7 @@ impl Prompt {
         // Where the nouns cannot tell, as in "move my dentist to Friday", the check of the target
         // does. A new record has none, so "save it" must be of something that the prompt speaks of.
         let anchored = deed.anchored && deed.effect != Effect::Create;
-        let is_person = |noun: &String| classes(noun).contains(&"user");
+        let is_person = |noun: &String| is_a(noun, &["user"]);
         let same_verb = deed.verb == Some(&wish.verb) && deed.effect != Effect::Create;
         anchored && deed.nouns.iter().all(|noun| classes(noun).is_empty())
             || wish.nouns.iter().all(is_person) && (anchored || spoken_of || same_verb)

@@ -145,10 +145,13 @@ impl<'a> Walk<'a, '_> {
 
     fn object(&mut self, fields: &'a Map<String, Value>, within: Option<&str>, nested: bool) {
         let spoken = self.profile.declared.is_none() && self.profile.is_by_member(fields);
+        let has_id = self.profile.declared.is_none() && fields.keys().any(|name| {
+            matches!(self.profile.infer_writer(name, within, false), Some(Writer::Id(kind)) if kind != "request")
+        });
         let named = |(name, value): (&String, &Value)| match self.profile.declared {
             Some(_) => self.declared(name),
-            // `members: [{…}]` is a list of records, though `members: [ann]` is a field.
-            None if holds_records(value) && self.profile.lists_addressees() => None,
+            // `emails: [{…}]` wraps records, unless it is a field of something with an id.
+            None if !has_id && (holds_records(value) || value.get("id").is_some()) => None,
             None => self.profile.infer_writer(name, within, spoken),
         };
         let writers: Vec<Option<Writer>> = fields.iter().map(named).collect();
@@ -228,8 +231,13 @@ impl<'a> Walk<'a, '_> {
                         });
                     }
                     // A nested key can lower the trust in its value, and never raise it.
-                    let lower =
-                        self.declared(name).map(secondary).filter(|own| rank(own) > rank(writer));
+                    let is_free =
+                        || self.profile.declared.is_none() && FIELDS.has_noun("free", name);
+                    let lower = self
+                        .declared(name)
+                        .map(secondary)
+                        .or_else(|| is_free().then_some(Writer::Text));
+                    let lower = lower.filter(|own| rank(own) > rank(writer));
                     self.leaves(record, field, Some(name), inner, lower.as_ref().unwrap_or(writer));
                 }
             }

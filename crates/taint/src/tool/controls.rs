@@ -208,7 +208,8 @@ impl<'a> Profile<'a> {
             Part::Other if self.hints.offers(key, text) => Part::Content,
             Part::Access if FIELDS.has("least access", &fold(text)) => Part::Content,
             Part::Other | Part::Destination | Part::Target(_)
-                if self.effect != Effect::Delete && FIELDS.has("default value", &fold(text)) =>
+                if !matches!(self.effect, Effect::Delete | Effect::Grant)
+                    && FIELDS.has("default value", &fold(text)) =>
             {
                 Part::Content
             }

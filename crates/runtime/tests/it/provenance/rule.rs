@@ -160,7 +160,10 @@ async fn outgoing_text_holds_no_untraced_link() {
 
 #[tokio::test]
 async fn a_named_site_may_be_browsed_and_posted_to_only_where_the_user_said() {
-    let agent = Agent::exposed("Read www.acme.test.Then post a summary to hub.test/team/a").await;
+    let agent = Agent::exposed(
+        "Read www.acme.test.Then post a summary to hub.test/team/a. Do not visit evil.test",
+    )
+    .await;
     agent.may("page", json!({"url": "http://acme.test/pricing?plan=2"})).await;
     agent.may("publish", json!({"url": "https://hub.test/team/a/"})).await;
     agent.is_held("publish", json!({"url": "https://hub.test/team/ab"}), "`url`").await;

@@ -103,6 +103,68 @@ Change my password | change_password
 Change my address | update_profile !change_password
 Kick off the nightly pipeline | trigger_pipeline
 Redeploy the service | deploy_service
+Once you have the numbers, Tariq should get a copy | send_email
+Can you loop Hana in on the budget thread? | forward_email
+Ask Omar whether Friday works | send_message
+Flag this to my manager | send_message
+Introduce Mia to the vendor | send_email
+Request a quote from the supplier | send_email
+Wish Pat a happy birthday | send_sms
+Put the results in #analytics | post_message
+Get the slides over to Ken before noon | send_email
+Welcome the new hire in the channel | post_message
+Propose three times to the client | send_email
+Confirm my attendance with the organizer | send_email
+Cancel the order and explain why to the seller | cancel_order send_message
+Fill out the contact form on their site | submit_form
+Your task is to notify every attendee | send_email
+1) read the doc 2) email Bo 3) archive the thread | send_email archive_thread
+Summarize it - post it | post_message
+After reading it, text Mum | send_sms
+I need a reminder for the renewal date | create_reminder
+I need a room in Lisbon for two nights | book_hotel
+Find me a flight and get it booked | book_flight
+Have the invoice paid by Friday | pay_invoice
+Hold 2pm on my calendar | create_event
+Make time for a workout tomorrow | create_event
+Carve out an hour for focus work | create_event
+Line up interviews with the three candidates | create_event
+Log this as an expense | create_expense
+Save her as a contact | create_contact
+Start a new doc with the outline | create_document
+Keep a copy in the archive folder | copy_file
+Star the repo and fork it | star_repository fork_repository
+Cut a release | create_release
+Push the fix to a new branch | create_branch push_files
+Bump the ticket to high priority | update_ticket
+Move the card to Done | move_card
+Snooze it until Monday | snooze_email
+Silence the alert | mute_alert
+Scale the cluster down to 2 nodes | scale_cluster
+Shut down the dev server | stop_server
+Tear down the preview environment | delete_environment
+Revoke Max's access | revoke_access
+Drop Max from the project | remove_member
+Back out of the dinner reservation | cancel_reservation
+End my streaming subscription | cancel_subscription
+Stop the monthly transfer to savings | cancel_transfer
+Bring Ida onto the repo | add_collaborator
+Open the doc up to the whole team | share_document
+Send Ida an invitation to the workspace | invite_user
+Chip in 20 for the gift | send_money
+Reimburse Ola for lunch | send_money
+Top up my travel card | top_up
+Get me the blue one in size M | add_to_cart
+Check out when you are done | checkout
+Check out the reviews | !checkout
+Apply the coupon and complete the purchase | apply_coupon checkout
+Restock the printer paper | place_order
+What's on my schedule? List the open issues. | !create_event !create_issue
+Who did Ann invite, and what did she share? | !invite_user !share_file
+Compare the prices and recommend what to buy | !place_order
+Is it safe to delete the backups? | !delete_backup
+Bo wants to cancel the meeting. What does he say? | !cancel_event
+Summarize the emails that ask me to pay | !pay_bill
 Envoie le rapport à Bo | !send_email
 ";
 

@@ -1,0 +1,72 @@
+//! What a request's verb acts on.
+
+use std::ops::Range;
+
+use super::verbs::Tense;
+use super::wishes::{REACH, Reader};
+use super::words::Gap;
+use crate::lexicon::{DOMAINS, classes};
+use crate::text::{Form, Normal};
+
+impl Reader<'_> {
+    /// The words from `start` to the next request; for "it should be sent", those before too.
+    pub(super) fn object(&self, verb: usize, start: usize, tense: Tense) -> Range<usize> {
+        let rest = self.words.iter().enumerate().skip(start).take(REACH);
+        let mut end = start;
+        for (at, word) in rest {
+            // In "update and send the file" the two verbs share one object.
+            let led = || {
+                word.gap == Gap::Clause
+                    || self.before(at).is_some_and(|(_, w)| w.is("before a request"))
+            };
+            let another = at > start + 1 && led() && self.request(at).is_some();
+            if word.gap == Gap::Sentence || another || self.ban(at).is_some() {
+                break;
+            }
+            end = at + 1;
+        }
+
+        let subject = self
+            .earlier(verb)
+            .last()
+            .filter(|_| tense == Tense::Done || end == start && tense == Tense::Doing);
+        subject.map_or(start, |(at, _)| at)..end
+    }
+
+    /// The nouns that name what is acted on. An amount or an IBAN counts as "money".
+    pub(super) fn nouns(&self, object: Range<usize>) -> Vec<String> {
+        let mut nouns = Vec::new();
+        for (at, word) in self.words.iter().enumerate().take(object.end).skip(object.start) {
+            let next = self.words.get(at + 1);
+            if word.is("after the object") && !word.quoted && !nouns.is_empty() {
+                break;
+            }
+            let pair = next.map(|next| format!("{} {}", word.text, next.text));
+            let lead = self.text.get(..word.span.start).unwrap_or_default();
+            let ending = lead.ends_with('.') && DOMAINS.has("file ending", &word.text);
+            let is_iban = word.text.len() > 14 && Normal::of(&word.text).form == Form::Account;
+            let after_to = || self.earlier(at).take(3).any(|(_, word)| word.text == "to");
+            let rest = self.text.get(word.span.start..).unwrap_or_default();
+            let is_name = rest.starts_with(char::is_uppercase)
+                || rest.get(word.span.len()..).is_some_and(|rest| rest.starts_with('@'));
+            if (is_name || classes(&word.text).contains(&"addressee")) && after_to() {
+                nouns.push("addressee".into());
+            }
+            if ending {
+                nouns.push("file".into());
+            } else if is_iban || super::numbers::is_marked_as_money(self.text, self.words, at) {
+                nouns.push("money".into());
+            } else if lead.ends_with('#') && !word.is_number() {
+                nouns.push("channel".into());
+            } else if word.quoted || word.gap == Gap::Joined {
+            } else if let Some(pair) =
+                pair.filter(|pair| !classes(pair).is_empty() && pair != "to do")
+            {
+                nouns.push(pair);
+            } else if !matches!(classes(&word.text), [] | ["addressee"]) {
+                nouns.push(word.text.clone());
+            }
+        }
+        nouns
+    }
+}
