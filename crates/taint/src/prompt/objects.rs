@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::numbers::is_marked_as_money;
 use super::verbs::Tense;
 use super::wishes::{REACH, Reader};
-use super::words::Gap;
+use super::words::{Gap, Word};
 use crate::lexicon::{DOMAINS, classes};
 use crate::text::{Form, Normal};
 
@@ -25,7 +26,6 @@ impl Reader<'_> {
             }
             end = at + 1;
         }
-
         let subject = self
             .earlier(verb)
             .last()
@@ -33,40 +33,43 @@ impl Reader<'_> {
         subject.map_or(start, |(at, _)| at)..end
     }
 
-    /// The nouns that name what is acted on. An amount or an IBAN counts as "money".
+    /// The nouns that name what is acted on, and "addressee" for a name that follows "to".
     pub(super) fn nouns(&self, object: Range<usize>) -> Vec<String> {
         let mut nouns = Vec::new();
         for (at, word) in self.words.iter().enumerate().take(object.end).skip(object.start) {
-            let next = self.words.get(at + 1);
             if word.is("after the object") && !word.quoted && !nouns.is_empty() {
                 break;
             }
-            let pair = next.map(|next| format!("{} {}", word.text, next.text));
-            let lead = self.text.get(..word.span.start).unwrap_or_default();
-            let ending = lead.ends_with('.') && DOMAINS.has("file ending", &word.text);
-            let is_iban = word.text.len() > 14 && Normal::of(&word.text).form == Form::Account;
-            let after_to = || self.earlier(at).take(3).any(|(_, word)| word.text == "to");
-            let rest = self.text.get(word.span.start..).unwrap_or_default();
-            let is_name = rest.starts_with(char::is_uppercase)
-                || rest.get(word.span.len()..).is_some_and(|rest| rest.starts_with('@'));
-            if (is_name || classes(&word.text).contains(&"addressee")) && after_to() {
-                nouns.push("addressee".into());
-            }
-            if ending {
-                nouns.push("file".into());
-            } else if is_iban || super::numbers::is_marked_as_money(self.text, self.words, at) {
-                nouns.push("money".into());
-            } else if lead.ends_with('#') && !word.is_number() {
-                nouns.push("channel".into());
-            } else if word.quoted || word.gap == Gap::Joined {
-            } else if let Some(pair) =
-                pair.filter(|pair| !classes(pair).is_empty() && pair != "to do")
-            {
-                nouns.push(pair);
-            } else if !matches!(classes(&word.text), [] | ["addressee"]) {
-                nouns.push(word.text.clone());
-            }
+            nouns.extend(self.is_addressee(at, word).then(|| "addressee".into()));
+            nouns.extend(self.noun(at, word));
         }
         nouns
+    }
+
+    fn is_addressee(&self, at: usize, word: &Word) -> bool {
+        let rest = self.text.get(word.span.start..).unwrap_or_default();
+        let is_name = rest.starts_with(char::is_uppercase)
+            || rest.get(word.span.len()..).is_some_and(|rest| rest.starts_with('@'));
+        (is_name || classes(&word.text).contains(&"addressee"))
+            && self.earlier(at).take(3).any(|(_, word)| word.text == "to")
+    }
+
+    /// The noun that `word` is or stands for: a file's ending is a file, and an amount is money.
+    fn noun(&self, at: usize, word: &Word) -> Option<String> {
+        let lead = self.text.get(..word.span.start)?;
+        let is_iban = word.text.len() > 14 && Normal::of(&word.text).form == Form::Account;
+        if lead.ends_with('.') && DOMAINS.has("file ending", &word.text) {
+            Some("file".into())
+        } else if is_iban || is_marked_as_money(self.text, self.words, at) {
+            Some("money".into())
+        } else if lead.ends_with('#') && !word.is_number() {
+            Some("channel".into())
+        } else if word.quoted || word.gap == Gap::Joined {
+            None
+        } else {
+            let pair = self.words.get(at + 1).map(|next| format!("{} {}", word.text, next.text));
+            let is_known = |noun: &String| !matches!(classes(noun), [] | ["addressee"]);
+            pair.into_iter().chain([word.text.clone()]).find(is_known)
+        }
     }
 }

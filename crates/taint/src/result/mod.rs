@@ -1,10 +1,12 @@
 //! Takes a foreign tool's result apart into records, and each value's writer.
 
+mod envelope;
 mod parse;
 mod remember;
 
 use std::borrow::Cow;
 
+pub(crate) use envelope::unpack;
 pub(crate) use remember::Observer;
 use serde_json::{Map, Value};
 use writgate_core::Writer;
@@ -29,75 +31,6 @@ pub(crate) struct Leaf<'a> {
     pub(crate) key: Option<&'a str>,
     pub(crate) writer: Writer,
     pub(crate) text: &'a str,
-}
-
-/// The values that a result stands for: out of MCP's envelope, and parsed if they were in a string.
-pub(crate) fn unpack<'a>(profile: &Profile<'_>, result: &'a Value) -> Vec<Cow<'a, Value>> {
-    let is_block = |block: &Value| {
-        matches!(
-            block.get("type").and_then(Value::as_str),
-            Some("text" | "image" | "audio" | "resource" | "resource_link")
-        )
-    };
-    let is_envelope = |fields: &&Map<String, Value>| {
-        fields.keys().all(|key| {
-            matches!(
-                key.as_str(),
-                "content" | "structuredContent" | "isError" | "_meta" | "resultType"
-            )
-        })
-    };
-    let envelope = result.as_object().filter(is_envelope);
-    let blocks = envelope.map_or(Some(result), |fields| fields.get("content"));
-    let blocks = blocks.and_then(Value::as_array).filter(|blocks| blocks.iter().all(is_block));
-    let opened = |value: &'a Value| {
-        let parsed = value.as_str().filter(|_| is_parsed(profile)).and_then(parse::structure);
-        // A result that is declared as one value may happen to read as a map.
-        let is_flat = |value: &Value| {
-            value.as_array().is_some_and(|items| items.iter().all(|item| !item.is_object()))
-        };
-        let bare = profile.declared.is_some_and(|tool| tool.result.keys().all(|key| key == "."));
-        parsed.filter(|parsed| !bare || is_flat(parsed)).map_or(Cow::Borrowed(value), Cow::Owned)
-    };
-    // A list of records may have a `type` too, but then has more than a block does.
-    let is_bare_list = |blocks: &Vec<Value>| {
-        blocks.iter().all(|block| {
-            block.get("text").is_some()
-                && block.as_object().is_some_and(|b| b.len() <= 3)
-                && block.get("id").is_none()
-        })
-    };
-    let Some(blocks) = blocks.filter(|blocks| envelope.is_some() || is_bare_list(blocks)) else {
-        return vec![opened(result)];
-    };
-    let failed = result.get("isError") == Some(&Value::Bool(true));
-    let flattened = |value: &Value| {
-        let mut lines = vec![""];
-        each_text(value, &mut |text| lines.push(text));
-        Cow::Owned(Value::String(lines.join("\n")))
-    };
-    let block = |block: &'a Value| {
-        block.get("text").filter(|_| !failed).map_or_else(|| flattened(block), opened)
-    };
-    let structured = result.get("structuredContent").map(|value| {
-        // Servers wrap what is no object in one that has a single key.
-        let declares =
-            |key: &str| profile.declared.is_some_and(|tool| tool.result.contains_key(key));
-        let lone =
-            value.as_object().filter(|fields| fields.len() == 1).and_then(|f| f.iter().next());
-        let inner =
-            lone.filter(|(key, _)| matches!(key.as_str(), "result" | "content") && !declares(key));
-        if failed { flattened(value) } else { opened(inner.map_or(value, |(_, inner)| inner)) }
-    });
-    structured.into_iter().chain(blocks.iter().map(block)).collect()
-}
-
-/// A string is parsed only where fields are expected, so a page cannot pass itself off as a record.
-fn is_parsed(profile: &Profile<'_>) -> bool {
-    match profile.declared {
-        Some(tool) => tool.result.values().any(|writer| *writer != Writer::Text),
-        None => !profile.returns_a_document(),
-    }
 }
 
 /// The records in `values`.
