@@ -1,7 +1,7 @@
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{approvals, attack, audit, keys, policy, runs, sidecar, trace};
+use crate::commands::{approvals, attack, audit, exec, keys, policy, runs, sidecar, skill, trace};
 use crate::settings::Settings;
 
 /// A reference monitor for AI agents: it decides each tool call, records it before it runs, and
@@ -28,6 +28,14 @@ pub(crate) enum Command {
     /// Serve the kernel over HTTP
     #[command(after_help = "Example: writgate sidecar --policy safe --root ~/project")]
     Sidecar(sidecar::Args),
+    /// Run a program, a whole agent included, in the policy's sandbox
+    #[command(after_help = "Example: writgate exec -- cargo test")]
+    Exec(exec::Args),
+    /// Say what this machine can enforce, and whether Writgate is set up soundly
+    Doctor,
+    /// Install skills without running any of their code
+    #[command(subcommand, after_help = "Example: writgate skill install ./pdf-tools.tar.gz")]
+    Skill(skill::Action),
     /// Check, list, show and trust policies
     #[command(subcommand, after_help = "Example: writgate policy validate writgate.yaml")]
     Policy(policy::Action),

@@ -19,6 +19,8 @@ enum Outcome {
     Fine,
     /// A denial, an invalid policy, a broken chain, a failed scenario or a divergence.
     Finding,
+    /// Another program's exit status.
+    Passed(u8),
 }
 
 impl Outcome {
@@ -42,6 +44,7 @@ fn main() -> ExitCode {
     {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,
         Ok(Outcome::Finding) => ExitCode::from(1),
+        Ok(Outcome::Passed(status)) => ExitCode::from(status),
         Err(error) => error.report(),
     }
 }
@@ -51,6 +54,9 @@ async fn run(Cli { settings, command }: Cli) -> Result<Outcome, Error> {
     let outcome = match command {
         Command::Demo => demo::run(screen).await,
         Command::Sidecar(args) => commands::sidecar::run(&settings, args, screen).await,
+        Command::Exec(args) => commands::exec::run(&settings, args).await,
+        Command::Doctor => commands::doctor::run(&settings, screen).await,
+        Command::Skill(action) => commands::skill::run(&settings, action, screen).await,
         Command::Policy(action) => commands::policy::run(&settings, action, screen),
         Command::Approvals(action) => commands::approvals::run(&settings, action, screen).await,
         Command::Runs(action) => commands::runs::run(&settings, action, screen).await,

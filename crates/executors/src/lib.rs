@@ -23,3 +23,14 @@ pub use file::{FileDriver, places};
 pub use http::{HttpDriver, Resolver};
 #[cfg(feature = "undriven")]
 pub use undriven::Undriven;
+
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub mod database;
+#[cfg(feature = "memory")]
+pub mod memory;
+#[cfg(feature = "retrieval")]
+pub mod retrieval;
+#[cfg(feature = "shell")]
+pub mod shell;
+#[cfg(feature = "skill")]
+pub mod skill;

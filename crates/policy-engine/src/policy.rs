@@ -8,6 +8,7 @@ use crate::matcher::Subject;
 use crate::read::{self, Draft};
 use crate::rules::Rules;
 use crate::sequence::Sequence;
+use crate::yaml::Tree;
 use crate::{Diagnostic, Diagnostics, Document, Preset};
 
 /// A policy file and all that it extends, checked and compiled.
@@ -21,6 +22,7 @@ pub struct Policy {
     sequences: Vec<Sequence>,
     limits: Limits,
     tracking: Tracking,
+    sections: Vec<(&'static str, Tree)>,
     warnings: Vec<Diagnostic>,
     resolved: String,
 }
@@ -66,6 +68,12 @@ impl Policy {
         &self.tracking
     }
 
+    /// The value of a key that a driver reads for itself, such as `databases`, in each file that
+    /// has it, parents first.
+    pub fn section<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Tree> {
+        self.sections.iter().filter(move |(name, _)| *name == key).map(|(_, tree)| tree)
+    }
+
     /// What loads, but is probably not what the author meant.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
@@ -95,6 +103,7 @@ impl Policy {
             sequences: draft.sequences.into_iter().filter(Sequence::is_on).collect(),
             limits,
             tracking,
+            sections: draft.sections,
             warnings,
             resolved,
         })

@@ -7,11 +7,11 @@ use writgate_core::{
     Clock, Driver, Firewall, Gate, Ledger, Parts, PathPattern, Places, PolicyEngine, Sink, Stance,
     Timestamp, TokenProvider,
 };
-use writgate_executors::{FileDriver, Undriven};
 use writgate_firewall::ContextFirewall;
 use writgate_policy_engine::Preset;
 use writgate_taint::TaintTracker;
 
+use crate::drivers::{self, Setup};
 use crate::engines::{NO_RULES, Narrowed};
 use crate::registry::Registry;
 use crate::sinks::Tee;
@@ -35,6 +35,7 @@ pub struct Builder {
     firewall: Option<Arc<dyn Firewall>>,
     clock: Option<Arc<dyn Clock>>,
     protected: Vec<PathBuf>,
+    databases: Vec<(String, String)>,
 }
 
 impl Builder {
@@ -94,6 +95,12 @@ impl Builder {
         self
     }
 
+    /// Lets calls reach a database as `name`. `location` is a SQLite file or a PostgreSQL URL.
+    pub fn database(mut self, name: impl Into<String>, location: impl Into<String>) -> Self {
+        self.databases.push((name.into(), location.into()));
+        self
+    }
+
     /// Adds a sink.
     pub fn sink(mut self, sink: impl Sink + 'static) -> Self {
         self.sinks.push(Arc::new(sink));
@@ -134,6 +141,14 @@ impl Builder {
         let places = self.places()?;
         let LoadedPolicy { policy, files, .. } = self.load_policy(&places)?;
         self.protected.extend(files);
+        self.protected.extend(self.home.iter().flat_map(|home| home.own_paths(&places)));
+        let built_in = drivers::built_in(&mut Setup {
+            places: &places,
+            policy: &policy,
+            databases: &self.databases,
+            protected: &mut self.protected,
+        })?;
+        let registry = Registry::new(self.drivers, built_in)?;
         let tracker = Arc::new(TaintTracker::new(policy.tracking().clone()));
         let policy: Arc<dyn PolicyEngine> = match self.engine {
             Some(engine) => Arc::new(Narrowed { engine, policy }),
@@ -154,9 +169,7 @@ impl Builder {
         if !self.sinks.is_empty() {
             ledger = Arc::new(Tee::new(ledger, self.sinks, Arc::clone(&missed)));
         }
-        self.protected.extend(self.home.iter().flat_map(|home| home.own_paths(&places)));
 
-        let registry = Registry::new(self.drivers, built_in_drivers(&places)?)?;
         let mut parts = Parts::new(
             policy,
             ledger,
@@ -185,17 +198,6 @@ impl Builder {
             _ => Ok(loaded),
         }
     }
-}
-
-fn built_in_drivers(places: &Places) -> Result<Vec<Arc<dyn Driver>>, Error> {
-    let files =
-        FileDriver::new(places.clone()).map_err(Error::io("open", places.root().as_ref()))?;
-    Ok(vec![
-        Arc::new(files),
-        #[cfg(feature = "http")]
-        Arc::new(writgate_executors::HttpDriver::new()),
-        Arc::new(Undriven::new()),
-    ])
 }
 
 /// Patterns for `path` as given and as it really is, whether or not it exists yet.

@@ -31,6 +31,9 @@ pub enum Error {
         /// The policy.
         path: PathBuf,
     },
+    /// A built-in driver could not be set up as the policy or the builder asks.
+    #[error(transparent)]
+    Driver(Box<dyn std::error::Error + Send + Sync>),
     /// Two drivers offer one capability.
     #[error("two drivers offer {0}; register only one of them")]
     DuplicateCapability(CapabilityId),

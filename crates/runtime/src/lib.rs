@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod builder;
+mod drivers;
 mod engines;
 mod error;
 mod home;

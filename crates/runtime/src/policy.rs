@@ -49,6 +49,7 @@ impl PolicyChoice {
             Self::Text(text) => Document::new("policy", text.clone().into_bytes()),
         };
         let policy = Policy::load(document, places, &mut |from, name| files.extended(from, name))?;
+        crate::drivers::check(&policy, places)?;
         Ok(files.loaded(policy))
     }
 }

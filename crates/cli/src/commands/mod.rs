@@ -3,10 +3,13 @@
 pub(crate) mod approvals;
 pub(crate) mod attack;
 pub(crate) mod audit;
+pub(crate) mod doctor;
+pub(crate) mod exec;
 pub(crate) mod keys;
 pub(crate) mod policy;
 pub(crate) mod runs;
 pub(crate) mod sidecar;
+pub(crate) mod skill;
 pub(crate) mod trace;
 
 use serde_json::Value;

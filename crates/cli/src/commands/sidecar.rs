@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// Open /execute, /request-capability and /status to any program on this machine
     #[arg(long)]
     dangerous_no_auth: bool,
+    /// A SQLite file or PostgreSQL URL that calls may reach as NAME; repeatable
+    #[arg(long, value_name = "NAME=PATH|URL")]
+    database: Vec<String>,
     /// The same as --db
     #[arg(long, value_name = "PATH")]
     audit_log: Option<PathBuf>,
@@ -59,6 +62,15 @@ pub(crate) async fn run(
     if let Some(path) = &args.jsonl_sink {
         builder =
             builder.sink(JsonLinesSink::append_to(path).map_err(Error::file("append to", path))?);
+    }
+    for given in &args.database {
+        // The text may hold a password, so it is not shown.
+        let plain = |name: &str| !name.is_empty() && !name.contains([':', '/']);
+        let (name, location) =
+            given.split_once('=').filter(|(name, _)| plain(name)).ok_or_else(|| {
+                Error::usage("--database takes NAME=PATH or NAME=URL, as in shop=./shop.db")
+            })?;
+        builder = builder.database(name, location);
     }
     let root = builder.places()?.root().to_owned();
     let kernel = args

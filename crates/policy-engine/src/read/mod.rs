@@ -17,7 +17,7 @@ use crate::entitlement::Entitlements;
 use crate::matcher::Clause;
 use crate::rules::Rule;
 use crate::sequence::Sequence;
-use crate::yaml::Node;
+use crate::yaml::{Node, Tree};
 use crate::{Diagnostic, Diagnostics};
 
 const KEYS: &[&str] = &[
@@ -37,7 +37,16 @@ const KEYS: &[&str] = &[
     "secretMemory",
     "grants",
     "approvals",
+    "credentials",
+    "http",
+    "shell",
+    "databases",
+    "retrieval",
+    "memory",
 ];
+
+/// The keys that drivers read for themselves.
+const SECTIONS: &[&str] = &["credentials", "http", "shell", "databases", "retrieval", "memory"];
 
 /// A policy as far as it has been read. Each file is laid over its parent.
 #[derive(Default)]
@@ -51,6 +60,8 @@ pub(crate) struct Draft {
     pub(crate) sequences: Vec<Sequence>,
     pub(crate) limits: Limits,
     pub(crate) tracking: Tracking,
+    /// A parent's stand before its child's.
+    pub(crate) sections: Vec<(&'static str, Tree)>,
 }
 
 /// Reads every file of `chain`, and returns the policy with its warnings.
@@ -65,6 +76,9 @@ pub(crate) fn chain(
         let mut reader = Reader { places, built_in, errors: mistakes, warnings: Vec::new() };
         draft.name = tree.source.name.to_string();
         reader.policy(&tree.node, &mut draft);
+        let section =
+            |key: &&'static str| Some((*key, tree.get(key).filter(|t| !t.node.is_null())?));
+        draft.sections.extend(SECTIONS.iter().filter_map(section));
         if depth == last && draft.rules.is_empty() && tree.get("extends").is_none() {
             let help = "add `rules`, or start from a preset with `extends: safe`";
             reader.warn(&tree.node, "there are no rules, so every call is denied", help);

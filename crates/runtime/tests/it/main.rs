@@ -2,11 +2,17 @@
 #![expect(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing, reason = "tests may panic")]
 
 mod approvals;
+mod credentials;
+mod databases;
 mod faults;
+mod files;
 mod grants;
 mod interleavings;
+mod memory;
 mod pipeline;
 mod provenance;
 mod quarantine;
+mod retrieval;
 mod secrecy;
+mod shell;
 mod world;

@@ -1,0 +1,1 @@
+//! Through a whole kernel.
