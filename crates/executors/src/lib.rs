@@ -20,7 +20,7 @@ pub use error::Error;
 #[cfg(feature = "file")]
 pub use file::{FileDriver, places};
 #[cfg(feature = "http")]
-pub use http::{HttpDriver, Resolver};
+pub use http::{Binding, HttpDriver, Placement, Proxy, Resolver, Secret};
 #[cfg(feature = "undriven")]
 pub use undriven::Undriven;
 

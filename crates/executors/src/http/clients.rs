@@ -3,8 +3,8 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use reqwest::Client;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::{Client, ClientBuilder};
 use rustls::{ClientConfig, RootCertStore};
 use tokio::sync::OnceCell;
 use writgate_core::{Fault, FaultKind, HostFact};
@@ -16,7 +16,8 @@ const ROUTES: usize = 32;
 const IDLE_CONNECTIONS: usize = 8;
 /// Shorter than the five seconds after which common servers hang up, as nothing is sent twice.
 const IDLE_TIME: Duration = Duration::from_secs(4);
-const CONNECT_TIME: Duration = Duration::from_secs(30);
+pub(super) const CONNECT_TIME: Duration = Duration::from_secs(30);
+pub(super) const AGENT: &str = concat!("writgate/", env!("CARGO_PKG_VERSION"));
 
 /// A client, and so a pool of connections, for each host and set of vetted addresses.
 ///
@@ -77,7 +78,7 @@ impl Clients {
         Ok(client)
     }
 
-    async fn tls(&self) -> Result<&ClientConfig, Fault> {
+    pub(super) async fn tls(&self) -> Result<&ClientConfig, Fault> {
         let load = || {
             let mut roots = self.extra_roots.clone();
             off_thread(move || {
@@ -105,25 +106,38 @@ fn tls_config(roots: RootCertStore) -> Result<ClientConfig, Fault> {
     Ok(config)
 }
 
-/// Everything is switched off by name, since another crate in the build can enable its feature.
+/// The start of a client for what the operator fetches, which no permit bounds.
+#[cfg(feature = "skill")]
+pub(crate) fn operator_client() -> Result<ClientBuilder, Fault> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    Ok(plain_client(tls_config(roots)?))
+}
+
 fn client(tls: ClientConfig, addresses: Fixed) -> Result<Client, Fault> {
-    Client::builder()
-        .tls_backend_preconfigured(tls)
+    plain_client(tls)
         .dns_resolver(addresses)
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none())
+        .pool_idle_timeout(IDLE_TIME)
+        .pool_max_idle_per_host(IDLE_CONNECTIONS)
+        .build()
+        .map_err(unusable)
+}
+
+/// Everything is switched off by name, since another crate in the build can enable its feature.
+fn plain_client(tls: ClientConfig) -> ClientBuilder {
+    Client::builder()
+        .tls_backend_preconfigured(tls)
         .retry(reqwest::retry::never())
+        .referer(false)
         .no_gzip()
         .no_deflate()
         .no_brotli()
         .no_zstd()
         .http1_only()
-        .user_agent(concat!("writgate/", env!("CARGO_PKG_VERSION")))
+        .user_agent(AGENT)
         .connect_timeout(CONNECT_TIME)
-        .pool_idle_timeout(IDLE_TIME)
-        .pool_max_idle_per_host(IDLE_CONNECTIONS)
-        .build()
-        .map_err(unusable)
 }
 
 fn unusable(cause: impl std::fmt::Display) -> Fault {

@@ -54,7 +54,7 @@ pub(super) fn parse(given: Option<&Value>) -> Result<HeaderMap, String> {
     Ok(headers)
 }
 
-fn settable(name: &str) -> Result<HeaderName, String> {
+pub(super) fn settable(name: &str) -> Result<HeaderName, String> {
     let name = HeaderName::try_from(name).ok().filter(|name| name.as_str().len() <= 256);
     let name = name.ok_or("a header's name is up to 256 letters, digits and dashes")?;
     // CGI and its heirs read an underscore as a dash.

@@ -1,13 +1,17 @@
 //! HTTP, decided on the parsed URL and sent only to addresses that the permit has passed.
 
+mod binding;
 mod clients;
+mod credentials;
 mod headers;
+mod mask;
+mod proxy;
 mod redirect;
 mod request;
 mod resolve;
 mod response;
+mod secret;
 
-use std::error::Error as _;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,14 +24,17 @@ use writgate_core::{
     Refusal,
 };
 
-pub use self::resolve::Resolver;
-use self::{clients::Clients, request::Request};
+pub use self::binding::{Binding, Placement};
+#[cfg(feature = "skill")]
+pub(crate) use self::clients::operator_client;
+use self::{clients::Clients, credentials::Credentials, mask::Mask, request::Request};
+pub use self::{proxy::Proxy, resolve::Resolver, secret::Secret};
 use crate::{Error, offer};
 
 /// Makes HTTP requests: `http.get`, `head`, `options`, `post`, `put`, `patch` and `delete`.
 ///
-/// It uses no proxy, keeps no cookies and repeats no request. A redirect goes back to the gate as
-/// a new call. It needs a tokio runtime with I/O and time enabled.
+/// It takes no proxy from the environment, keeps no cookies and repeats no request. A redirect goes
+/// back to the gate as a new call. It needs a tokio runtime with I/O and time enabled.
 pub struct HttpDriver {
     capabilities: Vec<Capability>,
     transport: Transport,
@@ -40,6 +47,9 @@ struct Transport {
     clients: Arc<Clients>,
     timeout: Duration,
     max_response: usize,
+    proxy: Option<Arc<Proxy>>,
+    credentials: Arc<Credentials>,
+    mask: Arc<Mask>,
 }
 
 impl HttpDriver {
@@ -59,6 +69,9 @@ impl HttpDriver {
             clients: Clients::trusting(RootCertStore::empty()).into(),
             timeout: Duration::from_secs(120),
             max_response: 16 << 20,
+            proxy: None,
+            credentials: Arc::default(),
+            mask: Arc::default(),
         };
         Self { capabilities, transport }
     }
@@ -98,6 +111,26 @@ impl HttpDriver {
         self.transport.max_response = bytes;
         self
     }
+
+    /// Sends requests through `proxy`.
+    #[must_use]
+    pub fn with_proxy(mut self, proxy: Proxy) -> Self {
+        if let Some((user, password)) = &proxy.login {
+            let mask = Arc::make_mut(&mut self.transport.mask);
+            mask.add(password.expose());
+            mask.add(password.basic(Some(user)).expose());
+        }
+        self.transport.proxy = Some(proxy.into());
+        self
+    }
+
+    /// Adds `secret` to the requests that `binding` covers, and masks it in every response.
+    #[must_use]
+    pub fn with_credential(mut self, binding: Binding, secret: Secret) -> Self {
+        let Transport { credentials, mask, .. } = &mut self.transport;
+        Arc::make_mut(credentials).add(binding, secret, Arc::make_mut(mask));
+        self
+    }
 }
 
 impl Default for HttpDriver {
@@ -114,8 +147,9 @@ impl Driver for HttpDriver {
 
     async fn prepare(&self, call: &Call) -> Result<Box<dyn Prepared>, Refusal> {
         let offered = self.capabilities.iter().find(|one| one.id == *call.capability());
-        let (request, facts) =
+        let (mut request, facts) =
             Request::parse(call, offered.ok_or_else(|| offer::not_offered(call))?.effect)?;
+        self.transport.credentials.disarm(&mut request);
         Ok(Box::new(Exchange { request, facts, transport: self.transport.clone() }))
     }
 }
@@ -130,14 +164,35 @@ struct Exchange {
 impl Exchange {
     async fn run(&self, permit: &Permit<'_>) -> Result<Payload, Fault> {
         let Self { request, transport, .. } = self;
-        let addresses = resolve::vetted(&*transport.resolver, &request.host, permit).await?;
-        let client = transport.clients.reaching(&request.host, addresses).await?;
-        let response =
-            client.execute(request.to_send()).await.map_err(|error| fault(&request.host, error))?;
-        match redirect::next(request, &response)? {
-            Some(next) => Ok(Payload::redirect(next)),
-            None => response::read(response, &request.host, transport.max_response).await,
+        let response = self.send(permit).await?;
+        if let Some(next) = redirect::next(request, &response, &transport.mask)? {
+            return Ok(Payload::redirect(next));
         }
+        transport.credentials.check_whole(&request.host, &response)?;
+        response::read(response, &request.host, transport.max_response, transport.mask.clone())
+            .await
+    }
+
+    async fn send(&self, permit: &Permit<'_>) -> Result<reqwest::Response, Fault> {
+        let Transport { resolver, clients, proxy, credentials, .. } = &self.transport;
+        let (host, mut wire) = (&self.request.host, self.request.to_send());
+        let has_secret = credentials.attach(&self.request, &mut wire)?;
+        let vetted = resolve::vetted(&**resolver, host, permit);
+        match proxy.as_ref().filter(|proxy| proxy.carries(host, has_secret)) {
+            Some(proxy) if proxy.resolves(host) => proxy.send(clients, host, None, wire).await,
+            Some(proxy) => proxy.send(clients, host, Some(vetted.await?), wire).await,
+            None => {
+                let client = clients.reaching(host, vetted.await?).await?;
+                client.execute(wire).await.map_err(|error| fault(host, error))
+            }
+        }
+    }
+
+    /// `fault`, less any secret that a server has worked into it.
+    fn masked(&self, fault: Fault) -> Fault {
+        let message = self.transport.mask.hide(fault.to_string());
+        // A denial is made from the call alone, and must keep its code.
+        if fault.kind() == FaultKind::Blocked { fault } else { Fault::new(fault.kind(), message) }
     }
 }
 
@@ -149,20 +204,30 @@ impl Prepared for Exchange {
 
     async fn execute(self: Box<Self>, permit: Permit<'_>) -> Result<Payload, Fault> {
         let limit = self.transport.timeout;
-        tokio::time::timeout(limit, self.run(&permit)).await.unwrap_or_else(|_| {
+        let done = tokio::time::timeout(limit, self.run(&permit)).await.unwrap_or_else(|_| {
             let message =
                 format!("{} did not answer in full within {limit:?}", self.request.host.name);
             Err(Fault::new(FaultKind::Timeout, message))
-        })
+        });
+        done.map_err(|fault| self.masked(fault))
     }
 }
 
 /// Names the host and the innermost cause. The URL is left out, as it may hold a credential.
 fn fault(host: &HostFact, error: reqwest::Error) -> Fault {
     let error = error.without_url();
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    let cause = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
+    let cause = innermost(&error);
     let kind = if error.is_timeout() { FaultKind::Timeout } else { FaultKind::Failed };
     let what = if error.is_connect() { "cannot connect to" } else { "the exchange failed with" };
     Fault::new(kind, format!("{what} {}:{}: {cause}", host.name, host.port))
+}
+
+/// The message of the last of `error`'s causes.
+pub(crate) fn innermost(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&cause| cause.source()).last().unwrap_or(error).to_string()
+}
+
+/// Whether `host` is this machine, whatever any name server says.
+pub(crate) fn is_loopback(host: &HostFact) -> bool {
+    host.address().is_some_and(|address| address.is_loopback())
 }

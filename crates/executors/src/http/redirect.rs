@@ -5,8 +5,9 @@ use reqwest::{Method, Response};
 use serde_json::{Value, json};
 use writgate_core::{Args, Call, Fault, FaultKind};
 
-use super::headers;
+use super::mask::{MARK, Mask};
 use super::request::Request;
+use super::{credentials, headers};
 
 /// The headers that may follow a redirect to another origin. Any other could hold a credential.
 const PORTABLE: &[&str] = &[
@@ -25,7 +26,11 @@ const PORTABLE: &[&str] = &[
 ];
 
 /// The next call, if `response` is a redirect that says where to.
-pub(super) fn next(request: &Request, response: &Response) -> Result<Option<Call>, Fault> {
+pub(super) fn next(
+    request: &Request,
+    response: &Response,
+    mask: &Mask,
+) -> Result<Option<Call>, Fault> {
     let becomes_get = match response.status().as_u16() {
         301 | 302 => request.method == Method::POST,
         303 => true,
@@ -37,8 +42,14 @@ pub(super) fn next(request: &Request, response: &Response) -> Result<Option<Call
         let host = &request.host.name;
         Fault::new(FaultKind::Failed, format!("cannot follow the redirect from {host}: {why}"))
     };
-    let location = String::from_utf8_lossy(location.as_bytes());
-    let url = request.url.join(&location).map_err(|error| unusable(&error))?;
+    // The next call is recorded and may go anywhere, so no secret goes into it. A parameter that
+    // was one is added again wherever its binding covers the new URL.
+    let location = mask.hide(String::from_utf8_lossy(location.as_bytes()).into_owned());
+    let mut url = request.url.join(&location).map_err(|error| unusable(&error))?;
+    credentials::remove_parameters(&mut url, |_, value| value == MARK);
+    if mask.hide(url.to_string()) != url.as_str() {
+        return Err(unusable(&"it holds a credential"));
+    }
 
     let same_origin = url.origin() == request.url.origin();
     let headers = headers::to_json(&request.headers, |name| {

@@ -2,7 +2,7 @@ use std::io;
 use std::net::{IpAddr, Ipv6Addr};
 
 use async_trait::async_trait;
-use writgate_core::{Fault, FaultKind, HostFact, Permit};
+use writgate_core::{Denial, Fault, FaultKind, HostFact, Permit};
 
 /// Looks up host names, and is asked only once a call has been allowed.
 ///
@@ -45,7 +45,9 @@ pub(super) async fn vetted(
     if addresses.is_empty() {
         return Err(unresolved("it has no address".into()));
     }
-    addresses.iter().try_for_each(|address| permit.check_address(name, *address))?;
+    addresses.iter().try_for_each(|address| {
+        permit.check_address(name, *address).map_err(|denial| explained(denial, *address))
+    })?;
 
     // Some servers on `localhost` listen on IPv6 alone, so that is tried too where it is allowed.
     let other_loopback = Ipv6Addr::LOCALHOST.into();
@@ -55,4 +57,32 @@ pub(super) async fn vetted(
         addresses.push(other_loopback);
     }
     Ok(addresses.iter().map(IpAddr::to_canonical).collect())
+}
+
+/// Some VPN clients answer every name from the range for benchmarks (RFC 2544), a new address each
+/// time, so listing the one that the denial names would not help for long.
+fn explained(mut denial: Denial, address: IpAddr) -> Denial {
+    if matches!(address.to_canonical(), IpAddr::V4(v4) if matches!(v4.octets(), [198, 18 | 19, ..]))
+    {
+        denial.reason += "; if a VPN gives every name such a fake address, add \"198.18.0.0/15\"";
+    }
+    denial
+}
+
+#[cfg(test)]
+mod tests {
+    use writgate_core::Terms;
+
+    use super::*;
+
+    #[test]
+    fn the_denial_of_a_fake_address_names_the_setting_and_the_range() {
+        let reason = |address: [u8; 4]| {
+            let denial = Terms::default().check_address("a.test", address.into()).unwrap_err();
+            explained(denial, address.into()).reason
+        };
+        let fake = reason([198, 19, 0, 7]);
+        assert!(fake.contains("allowedNetworks") && fake.contains("198.18.0.0/15"), "{fake}");
+        assert!(!reason([10, 0, 0, 7]).contains("VPN"));
+    }
 }

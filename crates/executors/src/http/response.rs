@@ -1,14 +1,16 @@
 //! From a response to a result that the firewall can see into.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use reqwest::Response;
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use writgate_core::{Fault, FaultKind, HostFact, Payload, json};
 
+use super::mask::Mask;
 use super::{fault, headers};
 use crate::blocking::off_thread;
 
@@ -24,6 +26,7 @@ pub(super) async fn read(
     mut response: Response,
     host: &HostFact,
     limit: usize,
+    mask: Arc<Mask>,
 ) -> Result<Payload, Fault> {
     let status = response.status();
     let headers = std::mem::take(response.headers_mut());
@@ -46,10 +49,14 @@ pub(super) async fn read(
         let inflated = body.decompress(&headers, limit).map_err(undecodable)?;
         let stale = |name: &str| inflated && matches!(name, "content-encoding" | "content-length");
         let truncated = body.cut.then_some(("truncated", Value::Bool(true)));
+        let shown =
+            headers::to_json(&headers, |name| !stale(name)).into_iter().map(|(name, value)| {
+                (mask.hide(name), mask.hide(value.as_str().unwrap_or_default().into()).into())
+            });
         let fields = [
             ("status", status.as_u16().into()),
-            ("headers", headers::to_json(&headers, |name| !stale(name)).into()),
-            ("body", body.into_value(&headers)),
+            ("headers", shown.collect::<Map<_, _>>().into()),
+            ("body", body.into_value(&headers, &mask)),
         ];
         Ok(fields.into_iter().chain(truncated).collect())
     };
@@ -103,12 +110,19 @@ impl Body {
         Ok(true)
     }
 
-    fn into_value(self, headers: &HeaderMap) -> Value {
+    fn into_value(mut self, headers: &HeaderMap, mask: &Mask) -> Value {
         let declared = headers.get(CONTENT_TYPE).map(|value| value.as_bytes()).unwrap_or_default();
         let declared = String::from_utf8_lossy(declared).to_ascii_lowercase();
         let encoding = charset(&declared).or_else(|| self.charset_within()).unwrap_or(UTF_8);
-        let mut text = encoding.decode(&self.bytes).0.into_owned();
+        let encoding = Encoding::for_bom(&self.bytes).map_or(encoding, |(marked, _)| marked);
+        if encoding != UTF_8 {
+            // Read in the wrong charset, a secret turns into other letters, and can be turned back.
+            mask.blot(&mut self.bytes);
+        }
+        let mut text = mask.hide(encoding.decode(&self.bytes).0.into_owned());
         if self.cut {
+            let reach = text.char_indices().rev().take(mask.reach()).last();
+            text.truncate(reach.map_or(text.len(), |(at, _)| at));
             // The first half of a secret would no longer look like one to the firewall.
             let mut tail = text.char_indices().rev().take(MAX_WORD);
             let gap = tail.find(|(_, c)| c.is_whitespace() || "\",<>".contains(*c));

@@ -1,7 +1,7 @@
 //! Where a request may go. Addresses that are not this test's own are only ever checked.
 
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
@@ -95,6 +95,51 @@ async fn loopback_must_be_listed_however_it_is_written() {
     }
 }
 
+/// The spellings of `address` that URL parsers accept, and the IPv6 addresses that wrap it.
+fn notations(address: &str) -> Vec<String> {
+    let address: Ipv4Addr = address.parse().unwrap();
+    let (whole, [a, b, c, d]) = (address.to_bits(), address.octets());
+    let halves = format!("{:x}:{:x}", whole >> 16, whole & 0xffff);
+    let text = address.to_string();
+    vec![
+        format!("{address}."),
+        format!("{whole}"),
+        format!("0X{whole:X}"),
+        format!("0{whole:o}"),
+        format!("0{a:o}.0x{b:x}.{c}.0{d:o}"),
+        format!("{a}.{}", whole & 0xff_ffff),
+        format!("{a}.{b}.{}", whole & 0xffff),
+        format!("public.test@{address}"),
+        text.bytes().map(|byte| format!("%{byte:x}")).collect(),
+        text.chars().map(|c| char::from_u32(u32::from(c) + 0xfee0).unwrap()).collect(),
+        format!("[::ffff:{address}]"),
+        format!("[0:0:0:0:0:FFFF:{halves}]"),
+        format!("[64:ff9b::{halves}]"),
+        format!("[2002:{halves}::1]"),
+        text,
+    ]
+}
+
+#[tokio::test]
+async fn every_non_public_range_is_denied_in_every_notation() {
+    let rig = Rig::placeless(resolving_to(&[]), json!({})).await;
+    let check = |host: &str| rig.check("http.get", json!({"url": format!("http://{host}/")}));
+    let ends = "0.0.0.0 0.255.255.255 10.0.0.0 10.255.255.255 100.64.0.0 100.127.255.255 127.0.0.1 \
+        127.255.255.255 168.63.129.16 169.254.0.0 169.254.255.255 172.16.0.0 172.31.255.255 \
+        192.0.0.8 192.0.2.1 192.88.99.1 192.168.0.0 192.168.255.255 198.18.0.0 198.19.255.255 \
+        198.51.100.1 203.0.113.1 224.0.0.0 239.255.255.255 240.0.0.0 255.255.255.255";
+    let six = ":: ::1 0:0:0:0:0:0:0:1 ::10.0.0.1 ::ffff:0:10.0.0.1 64:ff9b:1::1 100::1 2001::1 \
+        2001:2::1 2001:db8::1 3fff::1 5f00::1 fc00::1 FDFF::1 fe80::1 fec0::1 ff02::1";
+    let six = six.split(' ').map(|address| format!("[{address}]"));
+    for host in ends.split(' ').flat_map(notations).chain(six) {
+        denied(check(&host).await, Code::NonPublicAddress, "allowedNetworks");
+    }
+    let neighbours = "11.0.0.0 100.128.0.0 169.255.0.0 172.32.0.0 198.20.0.0 223.255.255.255";
+    for host in neighbours.split(' ').flat_map(notations).chain(["[2001:200::1]".into()]) {
+        allowed(check(&host).await);
+    }
+}
+
 #[tokio::test]
 async fn a_name_is_looked_up_once_and_only_under_a_permit() {
     let server = Server::new(ok).await;
@@ -145,10 +190,9 @@ async fn a_pooled_connection_serves_only_a_permit_that_passes_its_address() {
     assert_eq!((first.requests().len(), second.requests().len()), (1, 2));
 }
 
-#[tokio::test]
-async fn tls_checks_the_issuer_and_the_name() {
-    let issue = || rcgen::generate_simple_self_signed(["a.test".into()]).unwrap();
-    let (own, stranger) = (issue(), issue());
+/// A TLS server for `a.test`, and the certificate to trust it by.
+pub(crate) async fn secure_server() -> (Server, String) {
+    let own = rcgen::generate_simple_self_signed(["a.test".into()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(own.signing_key.serialize_der());
     #[expect(deprecated, reason = "it is the provider that the driver has")]
     let config = ServerConfig::builder_with_provider(crypto::ring::default_provider().into())
@@ -158,13 +202,20 @@ async fn tls_checks_the_issuer_and_the_name() {
         .with_single_cert(vec![own.cert.der().clone()], key.into())
         .unwrap();
     let server = Server::at("127.0.0.1:0", Some(TlsAcceptor::from(Arc::new(config))), ok).await;
+    (server, own.cert.pem())
+}
+
+#[tokio::test]
+async fn tls_checks_the_issuer_and_the_name() {
+    let (server, own) = secure_server().await;
+    let stranger = rcgen::generate_simple_self_signed(["a.test".into()]).unwrap();
     let url = |host| format!("https://{host}:{}/", server.port);
     let trusting =
         |pem: String| resolving_to(&["127.0.0.1"]).with_root_certificates(pem.as_bytes());
 
     let rig = on_loopback(trusting(stranger.cert.pem()).unwrap()).await;
     failed(get(&rig, url("a.test")).await, FaultKind::Failed, "invalid peer certificate");
-    let rig = on_loopback(trusting(own.cert.pem()).unwrap()).await;
+    let rig = on_loopback(trusting(own).unwrap()).await;
     failed(get(&rig, url("b.test")).await, FaultKind::Failed, "not valid for name");
     assert!(server.requests().is_empty());
     assert_eq!(result(get(&rig, url("a.test")).await)["body"], "ok");

@@ -1,11 +1,16 @@
 //! What goes on the wire, and what comes back.
 
+mod credentials;
+mod echoes;
+mod proxy;
+
 use std::io::Write;
 use std::time::Duration;
 
 use flate2::Compression;
 use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
 use serde_json::json;
+use tokio::io::AsyncWriteExt;
 use writgate_core::{Access, Code, Effect, FaultKind, Label, Source};
 
 use crate::addresses::{get, on_loopback, resolving_to};
@@ -110,6 +115,34 @@ async fn a_long_body_is_cut_between_words_and_says_so() {
     }
     let whole = result(get(&rig, server.url("/fits")).await);
     assert!(whole["body"] == "x".repeat(10_000) && whole.get("truncated").is_none());
+}
+
+#[tokio::test]
+async fn a_bomb_inside_a_bomb_is_cut_too() {
+    let gibibyte = gzip(&gzip(&[b' '; 1 << 20]).repeat(1024)[..]);
+    let header = "Content-Encoding: gzip, gzip\r\n";
+    let server = Server::new(move |_| response(200, header, &gibibyte)).await;
+    let rig = on_loopback(resolving_to(&[]).with_max_response(100_000)).await;
+    let answer = result(get(&rig, server.url("/")).await);
+    assert!(answer["truncated"] == true && answer["body"] == " ".repeat(100_000));
+}
+
+#[tokio::test]
+async fn a_body_that_drips_for_ever_runs_out_of_time() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    let dripping = tokio::spawn(async move {
+        let (mut stream, _) = listener.accept().await.unwrap();
+        stream.readable().await.unwrap();
+        let mut next = &b"HTTP/1.1 200 X\r\n\r\n"[..];
+        while stream.write_all(next).await.is_ok() {
+            next = b"a";
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    });
+    let rig = on_loopback(resolving_to(&[]).with_timeout(Duration::from_millis(300))).await;
+    failed(get(&rig, url).await, FaultKind::Timeout, "in full within 300ms");
+    dripping.await.unwrap();
 }
 
 #[tokio::test]

@@ -1,1 +1,0 @@
-//! Through the built binary.
