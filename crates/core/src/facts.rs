@@ -25,6 +25,10 @@ pub struct Facts {
     /// An approval for the rest of the run covers other values of these.
     #[serde(skip)]
     pub content_args: Vec<String>,
+    /// The arguments that the call stores in secret, of which no record holds any part. Once the
+    /// run has read a secret, records hold none of the call's other arguments either.
+    #[serde(skip)]
+    pub private_args: Vec<String>,
 }
 
 impl Facts {
@@ -36,6 +40,7 @@ impl Facts {
             labels: Labels::default(),
             remote: false,
             content_args: Vec::new(),
+            private_args: Vec::new(),
         }
     }
 
@@ -57,6 +62,13 @@ impl Facts {
     #[must_use]
     pub fn with_content_args(mut self, names: &[&str]) -> Self {
         self.content_args = names.iter().map(|name| (*name).into()).collect();
+        self
+    }
+
+    /// Names the [`private_args`](Self::private_args).
+    #[must_use]
+    pub fn with_private_args(mut self, names: &[&str]) -> Self {
+        self.private_args = names.iter().map(|name| (*name).into()).collect();
         self
     }
 

@@ -18,6 +18,7 @@ const REASON_BYTES: usize = 2048;
 const COMMAND_WORDS: usize = 64;
 
 const WITHHELD: &str = "[withheld: a secret was read]";
+const PRIVATE: &str = "[withheld: private]";
 
 #[derive(Clone, Copy)]
 struct Budget {
@@ -59,7 +60,9 @@ impl<'a> Scrubber<'a> {
 
     /// `live` as a record may hold it.
     pub(super) fn attempt(&self, live: &Attempt) -> Attempt {
-        let (call, facts) = (self.call(&live.call, RECORDED), self.facts(&live.facts));
+        let (mut call, facts) = (self.call(&live.call, RECORDED), self.facts(&live.facts));
+        let private = call.args.iter_mut().filter(|(name, _)| facts.private_args.contains(name));
+        private.for_each(|(_, value)| *value = PRIVATE.into());
         let altered = call != live.call || facts != live.facts;
         Attempt { call, facts, altered, ..live.clone() }
     }
@@ -187,7 +190,7 @@ fn withhold(attempt: &mut Attempt) {
     let Attempt { call, facts, remarks, altered, .. } = attempt;
     let carries_out = facts.is_egress() || facts.commands().next().is_some();
     for (name, value) in &mut call.args {
-        if carries_out || facts.content_args.contains(name) {
+        if carries_out || !facts.private_args.is_empty() || facts.content_args.contains(name) {
             (*value, *altered) = (WITHHELD.into(), true);
         }
     }

@@ -6,7 +6,7 @@ use crate::{
 /// One principal's values among the ledger's entries.
 ///
 /// Values are encrypted with AES-GCM and bound to their principal and key, so one that is moved
-/// does not open. Keys are stored as they are.
+/// does not open. Keys are stored as they are, so [`disguise`](Self::disguise) what an agent wrote.
 pub struct Vault<'a> {
     parts: &'a Parts,
     prefix: String,
@@ -16,6 +16,11 @@ impl<'a> Vault<'a> {
     pub(super) fn new(parts: &'a Parts, principal: &PrincipalId) -> Self {
         let owner = Digest::of("principal", &[principal.as_str().as_bytes()]);
         Self { parts, prefix: format!("vault/{owner}/") }
+    }
+
+    /// A stand-in for `text` that shows nothing of it, and differs from one principal to the next.
+    pub fn disguise(&self, text: &str) -> Digest {
+        self.parts.key.digest("vault", &[self.prefix.as_bytes(), text.as_bytes()])
     }
 
     /// The value of `key`, unless it has expired.
