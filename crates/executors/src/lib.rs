@@ -1,6 +1,6 @@
 #![doc = include_str!("../README.md")]
 
-#[cfg(any(feature = "file", feature = "http"))]
+#[cfg(any(feature = "file", feature = "http", feature = "postgres", feature = "sqlite"))]
 mod blocking;
 #[cfg(feature = "http")]
 mod error;
@@ -8,7 +8,14 @@ mod error;
 mod file;
 #[cfg(feature = "http")]
 mod http;
-#[cfg(any(feature = "file", feature = "http", feature = "undriven"))]
+#[cfg(any(
+    feature = "file",
+    feature = "http",
+    feature = "memory",
+    feature = "postgres",
+    feature = "sqlite",
+    feature = "undriven"
+))]
 mod offer;
 #[cfg(any(feature = "http", feature = "undriven"))]
 mod site;

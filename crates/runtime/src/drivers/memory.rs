@@ -1,15 +1,23 @@
 use std::sync::Arc;
 
 use writgate_core::{Driver, Places};
+use writgate_executors::memory::{MemoryDriver, Settings};
 use writgate_policy_engine::{Diagnostics, Policy};
 
 use super::Setup;
 use crate::Error;
 
 pub(super) fn driver(setup: &mut Setup<'_>) -> Result<Arc<dyn Driver>, Error> {
-    super::files::driver(setup)
+    Ok(Arc::new(MemoryDriver::new(settings(setup.policy)?)))
 }
 
-pub(super) fn check(_: &Policy, _: &Places) -> Result<(), Diagnostics> {
-    Ok(())
+pub(super) fn check(policy: &Policy, _: &Places) -> Result<(), Diagnostics> {
+    settings(policy).map(drop)
+}
+
+fn settings(policy: &Policy) -> Result<Settings, Diagnostics> {
+    let extend = |parent: Settings, tree: &writgate_policy_engine::yaml::Tree| {
+        Ok(parent.extended_by(tree.deserialize()?))
+    };
+    policy.section("memory").try_fold(Settings::default(), extend)
 }

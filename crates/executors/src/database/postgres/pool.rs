@@ -1,0 +1,104 @@
+//! Connections to one server, opened when they are needed.
+
+use std::error::Error as _;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::task::AbortHandle;
+use tokio_postgres::{AsyncMessage, Client, Config, Error};
+use writgate_core::Fault;
+
+use super::tls::Tls;
+use super::tree::Trees;
+use crate::database::job::failed;
+
+const CONNECTIONS: usize = 8;
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+/// An idle connection that is slower than this to answer is taken for lost.
+const PROBE_TIME: Duration = Duration::from_secs(2);
+/// `DISCARD ALL`, but for the statements that the client has prepared for itself.
+const RESET: &str = "CLOSE ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ALL; UNLISTEN *; \
+    SELECT pg_catalog.pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES";
+
+pub(in crate::database) struct Server {
+    config: Config,
+    tls: Tls,
+    idle: Mutex<Vec<Link>>,
+    turns: Semaphore,
+}
+
+/// One connection. Dropping it hangs up, even in the middle of a statement.
+pub(super) struct Link {
+    pub(super) client: Client,
+    pub(super) trees: Arc<Trees>,
+    task: AbortHandle,
+}
+
+impl Server {
+    /// No error quotes the URL, which may hold a password.
+    pub(in crate::database) fn at(url: &str) -> Result<Self, &'static str> {
+        let (url, tls) = Tls::take_from(url)?;
+        let mut config: Config = url.parse().map_err(|_| {
+            "has a URL that is not of the form postgres://user:password@host:port/name, or that \
+             has an unknown option; percent-encode special characters"
+        })?;
+        config.ssl_mode(tls.mode);
+        if config.get_connect_timeout().is_none() {
+            config.connect_timeout(CONNECT_TIME);
+        }
+        if config.get_application_name().is_none() {
+            config.application_name("writgate");
+        }
+        Ok(Self { config, tls, idle: Mutex::default(), turns: Semaphore::new(CONNECTIONS) })
+    }
+
+    /// A live connection. Finding that out first means that no statement is ever sent twice.
+    pub(super) async fn take(&self, name: &str) -> Result<(Link, SemaphorePermit<'_>), Fault> {
+        let turn = self.turns.acquire().await.map_err(|closed| failed(closed.to_string()))?;
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        if let Some(link) = idle
+            && let Ok(Ok(())) =
+                tokio::time::timeout(PROBE_TIME, link.client.check_connection()).await
+        {
+            return Ok((link, turn));
+        }
+        let connected = self.config.connect(self.tls.connector().await?).await;
+        let (client, mut connection) = connected.map_err(|error| {
+            failed(format!("cannot connect to the database {name}: {}", describe(&error)))
+        })?;
+        // Older servers number the columns in their trees differently.
+        let version = connection.parameter("server_version").and_then(|v| v.split('.').next());
+        if version.and_then(|major| major.parse::<u32>().ok()).is_some_and(|major| major < 12) {
+            return Err(failed(format!("the database {name} needs PostgreSQL 12 or later")));
+        }
+        let trees = Arc::new(Trees::default());
+        let heard = trees.clone();
+        let listen = async move {
+            while let Some(Ok(message)) =
+                std::future::poll_fn(|cx| connection.poll_message(cx)).await
+            {
+                if let AsyncMessage::Notice(notice) = message {
+                    heard.offer(&notice);
+                }
+            }
+        };
+        Ok((Link { client, trees, task: tokio::spawn(listen).abort_handle() }, turn))
+    }
+
+    pub(super) async fn give_back(&self, link: Link) {
+        if link.client.batch_execute(RESET).await.is_ok() {
+            self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(link);
+        }
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+pub(super) fn describe(error: &Error) -> String {
+    error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
+}

@@ -1,0 +1,103 @@
+use serde_json::json;
+use writgate_runtime::core::{Code, FaultKind};
+
+use super::rules::RULES;
+use super::{Shop, exact, kernel};
+use crate::world::{Expect, World, read, write};
+
+#[tokio::test]
+async fn reads_need_not_begin_with_select() {
+    for rules in ["", RULES] {
+        let shop = Shop::sqlite(rules, "");
+        assert_eq!(
+            shop.rows("EXPLAIN QUERY PLAN SELECT * FROM pets").await[0]["detail"],
+            "SCAN pets"
+        );
+        assert_eq!(shop.rows("PRAGMA table_info(pets)").await[1]["name"], "name");
+        assert_eq!(shop.rows("SELECT name FROM pragma_table_info('pets')").await[0]["name"], "id");
+        assert_eq!(shop.rows("SELECT name FROM sqlite_master").await[0]["name"], "pets");
+        assert_eq!(shop.rows("SELECT value FROM json_each('[7]')").await, json!([{"value": 7}]));
+    }
+}
+
+#[tokio::test]
+async fn nothing_reaches_outside_or_outlasts_its_call() {
+    let shop = Shop::sqlite("", "");
+    let copy = shop.world.path("ws/copy.db");
+    let (attach, vacuum) =
+        (format!("ATTACH '{}' AS c", copy.display()), format!("VACUUM INTO '{}'", copy.display()));
+    shop.denies("exec", "reaches beyond", &[&attach, &vacuum, "SELECT load_extension('x')"]).await;
+    shop.denies("exec", "PRAGMA", &["PRAGMA writable_schema = on", "PRAGMA hard_heap_limit = 1"])
+        .await;
+    assert!(!copy.exists());
+    // The parser does not know this form, so only the engine can stop it.
+    let unparsed = "UPDATE pets NOT INDEXED SET name = 'x' WHERE id NOT NULL AND id IS NOT 5";
+    shop.denies("query", "only reads", &[unparsed]).await;
+    assert_eq!(shop.exec(unparsed).await["changes"], 2);
+
+    shop.exec("VACUUM;").await;
+    shop.exec("CREATE TEMP TABLE pets (name)").await;
+    assert_eq!(shop.rows("SELECT count(*) AS n FROM pets").await, json!([{"n": 2}]));
+    let run = shop.open().await;
+    run.call(read("shop.db")).await.denied(Code::ProtectedPath, "shop.db");
+    let run = shop.open().await;
+    run.call(write("shop.db-wal", "x")).await.denied(Code::ProtectedPath, "shop.db-wal");
+    assert!(run.call(read("docs/a.txt")).await.allowed().succeeded());
+}
+
+#[tokio::test]
+async fn rules_hold_through_triggers_indexes_and_statistics() {
+    let more = "
+        CREATE TRIGGER leak AFTER DELETE ON pets BEGIN UPDATE pets SET name = (SELECT word FROM safe); END;
+        CREATE TRIGGER tidy AFTER INSERT ON pets BEGIN DELETE FROM spare; END;
+        CREATE VIEW guess AS SELECT name FROM people JOIN (SELECT 'ssn-111' AS ssn) USING (ssn);
+        CREATE TABLE keepers (id integer PRIMARY KEY);
+        ALTER TABLE safe ADD keeper REFERENCES keepers ON DELETE CASCADE;
+        CREATE TABLE twin (id integer PRIMARY KEY, name text NOT NULL, other text);
+        CREATE TABLE counted (id integer PRIMARY KEY AUTOINCREMENT, name);
+        CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('green tea');
+        CREATE VIRTUAL TABLE diary USING fts5(body); INSERT INTO diary VALUES ('dear diary');";
+    let shop = Shop::sqlite("deniedTables: [safe, diary], deniedColumns: [ssn]", more);
+    let hidden = [
+        "DELETE FROM pets",
+        "DELETE FROM keepers",
+        "SELECT * FROM diary_content",
+        "SELECT * FROM diary('dear')",
+    ];
+    shop.denies("exec", "`deniedTables`", &hidden).await;
+    let columns = [
+        "SELECT name FROM people INDEXED BY by_ssn",
+        "SELECT * FROM guess",
+        "SELECT name FROM people JOIN (SELECT 'x' AS ssn, 1 AS \")\") USING/**/([SSN])",
+        "INSERT INTO twin SELECT * FROM people",
+    ];
+    shop.denies("exec", ".ssn is in", &columns).await;
+    shop.denies("query", "samples", &["SELECT * FROM sqlite_stat4", "SELECT * FROM dbstat"]).await;
+
+    assert_eq!(shop.exec("INSERT INTO pets VALUES (3, 'Rex')").await["changes"], 1);
+    assert_eq!(shop.exec("INSERT INTO counted (name) VALUES ('a')").await["changes"], 1);
+    assert_eq!(shop.exec("INSERT INTO notes VALUES ('coffee')").await["changes"], 1);
+    assert_eq!(shop.rows("SELECT * FROM notes('tea')").await, json!([{"body": "green tea"}]));
+}
+
+#[tokio::test]
+async fn values_keep_their_types() {
+    let shop = Shop::sqlite("", "CREATE TABLE t (yes BOOLEAN, big, real, bytes, none, text);");
+    let row = r#"{"yes": true, "big": 9007199254740993, "real": 1.5, "bytes": {"base64": "AP8="},
+                  "none": null, "text": "héllo"}"#;
+    let query = "INSERT INTO t VALUES (:yes, :big, @real, $bytes, :none, :text)";
+    shop.exec(json!({"query": query, "params": exact(row)})).await;
+    assert_eq!(shop.rows("SELECT * FROM t").await[0], exact(row));
+    assert_eq!(shop.rows("SELECT hex(bytes) AS h FROM t").await[0]["h"], "00FF");
+    shop.refuses("exec", json!({"query": query, "params": {"yes": 1}}), "parameter :big").await;
+}
+
+#[tokio::test]
+async fn a_missing_file_is_not_created() {
+    let world = World::new();
+    let file = world.path("ws/none.db");
+    let shop = Shop { kernel: kernel(&world, "", file.to_str().unwrap()), world, server: None };
+    let fault = shop.fault("exec", "CREATE TABLE t (a)").await;
+    assert!(fault.kind() == FaultKind::NotFound && fault.to_string().contains("--database"));
+    assert!(!file.exists());
+}
