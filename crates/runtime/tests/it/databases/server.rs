@@ -29,7 +29,7 @@ impl Server {
             let skipped = "SKIPPED: no PostgreSQL under /usr/lib/postgresql; install `postgresql`";
             assert!(std::env::var_os("WRITGATE_TEST_NO_SKIP").is_none(), "{skipped}");
             // The test runner would swallow `eprintln!`.
-            writeln!(std::io::stderr(), "{skipped}").unwrap();
+            std::io::stderr().write_all(format!("{skipped}\n").as_bytes()).unwrap();
             return None;
         };
         let folder = tempfile::tempdir().unwrap();
