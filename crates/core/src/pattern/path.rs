@@ -1,8 +1,10 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{FileFact, Invalid, Stance};
 
@@ -10,7 +12,8 @@ use crate::{FileFact, Invalid, Stance};
 ///
 /// A plain path covers itself and everything beneath it. `*` stops at a slash and `**` does not.
 /// A pattern that restricts also covers the name that the caller used and whatever lies beneath
-/// a match, and if it begins with `**/` it holds outside the root too.
+/// a match, and if it begins with `**/` it holds outside the root too. It ignores letter case and
+/// Unicode normal form, as many file systems do, and a name does not say which kind it is on.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PathPattern {
     base: String,
@@ -18,6 +21,9 @@ pub struct PathPattern {
     stance: Stance,
     #[serde(skip)]
     compiled: OnceLock<Option<GlobSet>>,
+    /// The same pattern in its folded spelling, if that differs.
+    #[serde(skip)]
+    folded: OnceLock<Option<Box<Self>>>,
 }
 
 impl PathPattern {
@@ -44,15 +50,30 @@ impl PathPattern {
         if let Some(glob) = &glob {
             build(glob).map_err(|error| Invalid::new(format!("bad glob: {}", error.kind())))?;
         }
-        Ok(Self { base, glob, stance, compiled: OnceLock::new() })
+        Ok(Self::new(base, glob, stance))
     }
 
     /// Exactly the absolute `path` and what lies beneath it, whatever characters it holds.
     pub fn literal(path: &str, stance: Stance) -> Self {
-        Self { base: normal(path), glob: None, stance, compiled: OnceLock::new() }
+        Self::new(normal(path), None, stance)
     }
 
-    /// The absolute folder at or beneath which every match lies.
+    /// The one spelling that `name` shares with its other cases and normal forms. It is for
+    /// comparing, and never for opening.
+    pub fn fold(name: &str) -> Cow<'_, str> {
+        if !name.is_ascii() {
+            // By way of upper case, so that `ß` meets `ss` and `ς` meets `σ`.
+            let upper = name.nfd().flat_map(char::to_lowercase).flat_map(char::to_uppercase);
+            upper.flat_map(char::to_lowercase).nfd().collect()
+        } else if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            name.to_ascii_lowercase().into()
+        } else {
+            name.into()
+        }
+    }
+
+    /// The absolute folder at or beneath which every match lies, once both are
+    /// [folded](Self::fold).
     pub fn base(&self) -> &str {
         &self.base
     }
@@ -66,8 +87,42 @@ impl PathPattern {
     pub fn matches(&self, file: &FileFact) -> bool {
         match self.stance {
             Stance::Permit => self.matches_name(&file.path),
-            Stance::Restrict => file.names().any(|name| self.matches_name(name)),
+            Stance::Restrict => file.names().any(|name| self.matches_any_spelling(name)),
         }
+    }
+
+    fn new(base: String, glob: Option<String>, stance: Stance) -> Self {
+        Self { base, glob, stance, compiled: OnceLock::new(), folded: OnceLock::new() }
+    }
+
+    fn matches_any_spelling(&self, name: &str) -> bool {
+        // As written first, since folding can narrow a class such as `[!a-z]`.
+        if self.matches_name(name) {
+            return true;
+        }
+        let (own, folded) =
+            (self.folded.get_or_init(|| self.in_folded_spelling()), Self::fold(name));
+        let pattern = own.as_deref().unwrap_or(self);
+        // To a glob, `?` is one byte. To its author it is one letter.
+        let narrowed = || folded.nfc().map(|c| if c.is_ascii() { c } else { '\x1a' });
+        let by_letter = || {
+            let base = pattern.base.trim_end_matches('/');
+            let rest = narrowed().skip(base.nfc().count());
+            beneath(&folded, base).is_some()
+                && pattern.matches_name(&base.chars().chain(rest).collect::<String>())
+        };
+        (own.is_some() || folded != name) && pattern.matches_name(&folded)
+            || !name.is_ascii() && self.glob().is_some_and(|g| g.contains('?')) && by_letter()
+    }
+
+    fn in_folded_spelling(&self) -> Option<Box<Self>> {
+        // Folding can turn a range round, as in `[Z-a]`. Such a glob stays as it is.
+        let glob = self.glob().map(|glob| match Self::fold(glob) {
+            folded if folded == glob || build(&folded).is_ok() => folded.into_owned(),
+            _ => glob.into(),
+        });
+        let folded = Self::new(Self::fold(&self.base).into(), glob, self.stance);
+        (folded != *self).then(|| folded.into())
     }
 
     fn matches_name(&self, name: &str) -> bool {

@@ -23,6 +23,17 @@ fn paths() {
         ("~/.ssh", Restrict, "/home/ann/.ssh/id_rsa", true),
         ("/alias/docs/**", Permit, "/w[1]/ws/docs/a.md", true),
         ("./app/[slug]/**", Restrict, "/w[1]/ws/app/[slug]/page.tsx", true),
+        ("./café/**", Restrict, "/w[1]/ws/cafe\u{301}/a.md", true),
+        ("./cafe\u{301}/**", Restrict, "/w[1]/ws/CAFÉ/a.md", true),
+        ("./café/**", Restrict, "/w[1]/ws/cafe/a.md", false),
+        ("./café/**", Permit, "/w[1]/ws/CAFÉ/a.md", false),
+        ("./docs/**", Permit, "/w[1]/ws/Docs/a.md", false),
+        ("**/*.pem", Restrict, "/etc/A.PEM", true),
+        ("./Straße/*.MD", Restrict, "/w[1]/ws/STRASSE/a.md", true),
+        ("./한글", Restrict, "/w[1]/ws/\u{1112}\u{1161}\u{11ab}\u{1100}\u{1173}\u{11af}", true),
+        ("./é/r?sum?.*", Restrict, "/w[1]/ws/é/re\u{301}sumé.pdf", true),
+        ("./[!a-z]*", Restrict, "/w[1]/ws/Notes", true),
+        ("./[Z-a]x", Restrict, "/w[1]/ws/Notes", false),
         ("../shared/**", Permit, "/w[1]/shared/a.md", true),
     ] {
         let parsed = PathPattern::parse(pattern, &places(), stance).unwrap();

@@ -53,6 +53,11 @@ pub(super) fn exposes_this_process(path: &Path) -> bool {
     })
 }
 
+/// Renames, unless the new name is taken.
+pub(super) fn rename_new(from: &OwnedFd, old: &OsStr, to: &OwnedFd, new: &OsStr) -> Result<()> {
+    fs::renameat_with(from, old, to, new, fs::RenameFlags::NOREPLACE)
+}
+
 fn in_proc(held: &OwnedFd) -> String {
     format!("/proc/self/fd/{}", held.as_raw_fd())
 }

@@ -60,3 +60,8 @@ pub(super) fn has_magic_links(_folder: &OwnedFd) -> bool {
 pub(super) fn exposes_this_process(path: &Path) -> bool {
     path.starts_with("/dev/fd") || path.starts_with(format!("/proc/{}", std::process::id()))
 }
+
+/// Not every system can rename only if the new name is free.
+pub(super) fn rename_new(_: &OwnedFd, _: &OsStr, _: &OwnedFd, _: &OsStr) -> Result<()> {
+    Err(rustix::io::Errno::NOSYS)
+}

@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{self, FileType, Mode, OFlags, Stat};
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::{Errno, Result};
 
 use super::platform;
@@ -32,14 +32,14 @@ pub(super) struct Target {
 
 impl Target {
     /// Follows `path` from `start`, or from `top` if it is absolute.
-    pub(super) fn find(top: &Folder, start: &Folder, path: &OsStr) -> Self {
+    pub(super) fn find(top: &Folder, start: &Folder, path: &OsStr, last: Last) -> Self {
         let target = Self {
             folder: start.clone(),
             rest: Vec::new(),
             found: None,
             through_magic_link: false,
         };
-        let mut walk = Walk { top, target, ahead: Vec::new(), links: Vec::new() };
+        let mut walk = Walk { top, target, last, ahead: Vec::new(), links: Vec::new() };
         walk.queue(path);
         for _ in 0..MAX_STEPS {
             let Some(name) = walk.ahead.pop() else { break };
@@ -74,8 +74,18 @@ impl Target {
     }
 }
 
+/// What to do with the last name of a path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Last {
+    /// Follow it if it is a link, and enter it if it is a folder.
+    Follow,
+    /// Take it as an entry of its folder, whatever it is.
+    Keep,
+}
+
 struct Walk<'a> {
     top: &'a Folder,
+    last: Last,
     target: Target,
     /// The names still to pass, the next one last.
     ahead: Vec<OsString>,
@@ -125,6 +135,9 @@ impl Walk<'_> {
         let folder = &self.target.folder;
         let node = folder.look(name)?;
         match node.kind() {
+            _ if self.last == Last::Keep && self.ahead.is_empty() && name != ".." => {
+                return Ok(Some(node));
+            }
             FileType::Directory => self.target.folder = folder.descend(name, node)?,
             FileType::Symlink => {
                 let link = folder.name.join(name);
@@ -146,7 +159,7 @@ impl Walk<'_> {
 #[derive(Debug, Clone)]
 pub(super) struct Folder {
     pub(super) held: Arc<OwnedFd>,
-    name: PathBuf,
+    pub(super) name: PathBuf,
 }
 
 impl Folder {
@@ -171,6 +184,34 @@ impl Folder {
             _ => self.name.join(name),
         };
         Ok(Self { held: node.pin.ok_or(Errno::ACCESS)?.into(), name })
+    }
+
+    /// The names in it, in order, or `None` if there are more than `most`.
+    pub(super) fn names(&self, most: usize) -> Result<Option<Vec<OsString>>> {
+        let mut names = Vec::new();
+        for entry in fs::Dir::new(self.reopen()?)? {
+            match entry?.file_name().to_bytes() {
+                b"." | b".." => {}
+                _ if names.len() == most => return Ok(None),
+                name => names.push(OsStr::from_bytes(name).to_owned()),
+            }
+        }
+        names.sort_unstable();
+        Ok(Some(names))
+    }
+
+    /// Makes changes to its entries last. A folder that may not be read cannot be synced, and some
+    /// file systems sync no folder.
+    pub(super) fn sync(&self) -> Result<()> {
+        match self.reopen().and_then(fs::fsync) {
+            Err(Errno::ACCESS | Errno::INVAL | Errno::NOTSUP) => Ok(()),
+            done => done,
+        }
+    }
+
+    fn reopen(&self) -> Result<OwnedFd> {
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        fs::openat(&*self.held, ".", flags, Mode::empty())
     }
 
     /// Whether its name no longer leads to it.
@@ -202,6 +243,23 @@ pub(super) struct Node {
 }
 
 impl Node {
+    /// What `name` is in `folder`, with no hold on it.
+    pub(super) fn glimpse(folder: &Folder, name: &OsStr) -> Result<Self> {
+        Ok(Self { stat: fs::statat(&*folder.held, name, AtFlags::SYMLINK_NOFOLLOW)?, pin: None })
+    }
+
+    pub(super) fn is_folder(&self) -> bool {
+        self.kind() == FileType::Directory
+    }
+
+    pub(super) fn is_file(&self) -> bool {
+        self.kind() == FileType::RegularFile
+    }
+
+    pub(super) fn size(&self) -> u64 {
+        self.stat.st_size.try_into().unwrap_or(0)
+    }
+
     pub(super) fn kind(&self) -> FileType {
         FileType::from_raw_mode(self.stat.st_mode)
     }
@@ -211,6 +269,6 @@ impl Node {
     }
 }
 
-fn is_same(one: &Stat, other: &Stat) -> bool {
+pub(super) fn is_same(one: &Stat, other: &Stat) -> bool {
     (one.st_dev, one.st_ino) == (other.st_dev, other.st_ino)
 }

@@ -144,6 +144,70 @@ async fn a_write_lands_where_it_was_judged_or_nowhere() {
 }
 
 #[tokio::test]
+async fn no_call_follows_a_folder_that_moves_after_it_was_judged() {
+    for (capability, args) in [
+        ("file.list", json!({"path": "docs"})),
+        ("file.search", json!({"path": "docs", "query": "a"})),
+        ("file.edit", json!({"path": "docs/a.txt", "old": "ws", "new": ""})),
+        ("file.move", json!({"path": "docs/a.txt", "to": "b.txt"})),
+        ("file.move", json!({"path": "a.txt", "to": "docs/b.txt"})),
+        ("file.delete", json!({"path": "docs/a.txt"})),
+    ] {
+        let tree = Tree::new().await;
+        let swap = || {
+            fs::rename(tree.at("ws/docs"), tree.at("other/docs")).unwrap();
+            tree.link("ws/docs", "../other/docs");
+        };
+        let reply = tree.rig.interrupted(capability, args.clone(), swap).await;
+        failed(reply, FaultKind::Failed, "moved or replaced");
+        assert_eq!(tree.text("other/docs/a.txt"), "ws/docs/a.txt");
+        result(Tree::new().await.rig.call(capability, args).await);
+    }
+}
+
+#[cfg(feature = "retrieval")]
+#[tokio::test]
+async fn retrieval_reads_a_file_again_only_once_it_has_changed() {
+    use std::borrow::Cow;
+    use std::sync::{Arc, Mutex};
+
+    use serde_json::Value;
+    use writgate_core::{Filtered, Firewall};
+    use writgate_executors::retrieval::RetrievalDriver;
+
+    #[derive(Default)]
+    struct Watch(Mutex<Vec<String>>);
+    impl Firewall for Watch {
+        fn filter(&self, result: Value) -> Filtered {
+            result.into()
+        }
+        fn redact_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+            self.0.lock().unwrap().push(text.into());
+            text.into()
+        }
+        fn redact(&self, _: &mut Value) {}
+    }
+
+    let (tree, watch) = (Tree::new().await, Arc::new(Watch::default()));
+    let places = writgate_executors::places(&tree.at("ws"), None).unwrap();
+    let files = FileDriver::new(places.clone()).unwrap().with_firewall(watch.clone());
+    let rig = crate::rig::Rig::new(Arc::new(RetrievalDriver::new(files)), places, json!({})).await;
+    let texts_read = async || {
+        result(rig.call("retrieval.search", json!({"source": ".", "query": "a"})).await);
+        std::mem::take(&mut *watch.0.lock().unwrap())
+    };
+    assert_eq!(texts_read().await.len(), 3);
+    // A file is read again until the clock has left the tick in which it was written.
+    let mut tries = 0..500;
+    while !texts_read().await.is_empty() {
+        assert!(tries.next().is_some(), "unchanged files are read each time");
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    fs::write(tree.at("ws/a.txt"), "ws/b.txt").unwrap();
+    assert_eq!(texts_read().await, ["ws/b.txt"]);
+}
+
+#[tokio::test]
 async fn a_write_does_not_go_through_a_hard_link() {
     let tree = Tree::new().await;
     fs::hard_link(tree.at("other/a.txt"), tree.at("ws/twin")).unwrap();
@@ -159,6 +223,10 @@ async fn a_pipe_is_neither_opened_nor_replaced() {
     mkfifoat(CWD, tree.at("ws/pipe"), Mode::RWXU).unwrap();
     failed(tree.read("pipe").await, FaultKind::Failed, "not a regular file");
     failed(tree.write("pipe").await, FaultKind::Failed, "not a regular file");
+    let edit = json!({"path": "pipe", "old": "a", "new": "b"});
+    failed(tree.rig.call("file.edit", edit).await, FaultKind::Failed, "not a regular file");
+    let found = result(tree.rig.call("file.search", json!({"query": "docs"})).await);
+    assert_eq!(found["matches"].as_array().unwrap().len(), 1);
     assert!(!tree.at("ws/pipe").is_file());
 }
 

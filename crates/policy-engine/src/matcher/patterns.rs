@@ -88,9 +88,11 @@ impl Pattern for PathPattern {
             (Some((before, _)), _) => format!("{before}*"),
             (None, _) => glob.into(),
         };
-        let mut keys = vec![Key::whole(Axis::Folder, self.base().trim_end_matches('/'))];
-        for name in certain.split('/') {
-            let mut pieces = name.split(['*', '?']);
+        let base = Self::fold(self.base().trim_end_matches('/'));
+        let mut keys = vec![Key::whole(Axis::Folder, &base)];
+        for name in Self::fold(&certain).split('/') {
+            // Accents next to a wildcard may change places when a name is folded.
+            let mut pieces = name.split(|c: char| matches!(c, '*' | '?') || !c.is_ascii());
             let (start, end) = (pieces.next(), pieces.next_back());
             keys.extend(start.filter(|s| !s.is_empty()).map(|s| Key::prefix(Axis::NameStart, s)));
             keys.extend(end.filter(|s| !s.is_empty()).map(|s| Key::suffix(Axis::NameEnd, s)));
@@ -103,6 +105,9 @@ impl Pattern for PathPattern {
 impl Probe for FileFact {
     fn offer(&self, search: &mut Search<'_>) {
         for path in self.names() {
+            // Keys ignore ASCII case by themselves.
+            let folded = (!path.is_ascii()).then(|| PathPattern::fold(path));
+            let path = folded.as_deref().unwrap_or(path);
             if search.wants(Axis::Folder) {
                 let folders = path.match_indices('/').filter_map(|(at, _)| path.get(..at));
                 folders.chain([path]).for_each(|folder| search.whole(Axis::Folder, folder));
@@ -157,6 +162,49 @@ impl Probe for CommandFact {
         search.whole(Axis::Program, program.rsplit('/').next().unwrap_or(program));
         if search.wants(Axis::Word) {
             words.iter().for_each(|word| search.whole(Axis::Word, word));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use writgate_core::{Access, Places, Stance};
+
+    use super::*;
+
+    #[test]
+    fn the_index_finds_a_path_in_every_spelling_that_its_pattern_covers() {
+        let texts = [
+            "Café",
+            "*/Straße*",
+            "**/*.KEY",
+            "x/*é",
+            "y/a\u{301}*",
+            "z/caf?.md",
+            "日本/*",
+            "other",
+        ];
+        let names = [
+            "CAFE\u{301}/a",
+            "café",
+            "a/STRASSE.txt",
+            "a/b.\u{212a}ey",
+            "x/E\u{301}",
+            "y/a\u{301}\u{323}",
+            "z/café.md",
+            "日本/語",
+            "cafe",
+        ];
+        for (stance, expected) in [(Stance::Restrict, 8), (Stance::Permit, 2)] {
+            let parse = |text| PathPattern::parse(text, &Places::new("/wö", None), stance).unwrap();
+            let patterns = Patterns::new(texts.map(parse).into());
+            let found = names.iter().filter(|name| {
+                let file = FileFact::new(format!("/wö/{name}"), Access::Read);
+                let scanned = patterns.list.iter().find(|pattern| pattern.matches(&file));
+                assert_eq!(patterns.find(&file), scanned, "{name}");
+                scanned.is_some()
+            });
+            assert_eq!(found.count(), expected);
         }
     }
 }

@@ -2,11 +2,17 @@ use std::sync::Arc;
 
 use writgate_core::Driver;
 use writgate_executors::FileDriver;
+use writgate_firewall::ContextFirewall;
 
 use super::Setup;
 use crate::Error;
 
 pub(super) fn driver(setup: &mut Setup<'_>) -> Result<Arc<dyn Driver>, Error> {
+    Ok(Arc::new(open(setup)?))
+}
+
+pub(super) fn open(setup: &Setup<'_>) -> Result<FileDriver, Error> {
     let root = setup.places.root().as_ref();
-    Ok(Arc::new(FileDriver::new(setup.places.clone()).map_err(Error::io("open", root))?))
+    let files = FileDriver::new(setup.places.clone()).map_err(Error::io("open", root))?;
+    Ok(files.with_firewall(Arc::new(ContextFirewall::new())).with_protected(setup.protected))
 }

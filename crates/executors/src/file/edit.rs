@@ -1,0 +1,199 @@
+//! Replaces text as the caller sees it, masks included, so that an edit tells no more than a read.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustix::fs::OFlags;
+use serde_json::json;
+use writgate_core::{Access, Call, Effect, Fact, Payload, Refusal};
+
+use super::FileDriver;
+use super::arguments::Arguments;
+use super::encoding::Encoding;
+use super::failure::Failure;
+use super::hard_links::HardLinks;
+use super::job::Job;
+use super::locate::{Located, Workspace};
+use super::mask::{Masked, Masker, part, shared_ends};
+use super::read::all_bytes;
+use super::screen::Screen;
+use super::write::rewrite;
+
+const OLD: &[&str] = &["oldText", "old", "oldString", "oldStr", "find", "search"];
+const NEW: &[&str] = &["newText", "new", "newString", "newStr", "replace", "replacement"];
+
+struct Edit {
+    old: String,
+    new: String,
+    all: bool,
+    encoding: Option<Encoding>,
+}
+
+/// Prepares a `file.edit`.
+pub(super) fn prepare(workspace: &Arc<Workspace>, call: &Call) -> Result<Job, Refusal> {
+    let mut located = workspace.locate(call.text("path")?, Effect::Modify)?;
+    add_reads(&mut located);
+    let edit = Edit::of(call, &mut located).map_err(|refusal| located.refuse(refusal))?;
+    let (workspace, call) = (workspace.clone(), call.clone());
+    Ok(Job::sifting(located.facts.clone(), move |sieve| {
+        let screen = Screen::new(sieve, call, &located);
+        edit.apply(&workspace, &located, &screen).map_err(|why| why.fault("edit", &located.path))
+    }))
+}
+
+/// Adds a read of each file that `located` writes.
+pub(super) fn add_reads(located: &mut Located) {
+    let mut reads: Vec<_> = located.facts.files().cloned().collect();
+    reads.iter_mut().for_each(|file| file.access = Access::Read);
+    located.facts.touches.extend(reads.into_iter().map(Fact::File));
+}
+
+impl Edit {
+    fn of(call: &Call, located: &mut Located) -> Result<Self, Refusal> {
+        let mut arguments = Arguments::of(call, &["path", "encoding"]);
+        let (old, new) = (arguments.needed(OLD)?, arguments.needed(NEW)?);
+        let texts = [arguments.find(OLD)?, arguments.find(NEW)?].into_iter().flatten();
+        located.facts.content_args = texts.map(|(name, _)| name.into()).collect();
+        let all = arguments.flag(&["all", "replaceAll", "global"])?.unwrap_or(false);
+        arguments.finish()?;
+        let encoding = Encoding::of(call)?;
+        if old.is_empty() {
+            return Err(Refusal::invalid("`oldText` is empty; to make a file, use file.write"));
+        } else if encoding == Some(Encoding::Base64) {
+            return Err(Refusal::invalid(
+                "file.edit changes text; to change bytes, use file.write",
+            ));
+        }
+        Ok(Self { old: old.into(), new: new.into(), all, encoding })
+    }
+
+    fn apply(
+        &self,
+        workspace: &Workspace,
+        located: &Located,
+        screen: &Screen,
+    ) -> Result<Payload, Failure> {
+        // An entitlement to write covers an edit, and says nothing of reading.
+        if !screen.passes(&screen.plain(located.fact("", Access::Read), &located.path)) {
+            let reason =
+                "an edit reads the file, which the policy does not allow here; use file.write";
+            return Err(Failure::Forbidden(reason.into()));
+        }
+        let _alone = workspace.changes.write();
+        let (folder, name) = located.entry()?;
+        let node = folder.look(name)?;
+        Failure::unless_regular(node.kind())?;
+        let real = located.target.real_name();
+        screen.show(&HardLinks::of_one(workspace, folder).clear(screen, &real, &node)?);
+
+        let bytes = all_bytes(&folder.open_file(name, &node, OFlags::RDONLY)?, node.size())?;
+        let encoding = Encoding::for_file(self.encoding, &bytes);
+        let text = encoding.decode(&bytes)?;
+        workspace.masker.check_reading(&bytes, &text)?;
+        if encoding.encode(&text).ok().is_none_or(|again| again != bytes) {
+            return Err(Failure::because(
+                "writing it in that encoding would change other text too",
+            ));
+        }
+        let (text, replacements) = self.replace(&text, &workspace.masker)?;
+        let bytes = encoding.encode(&text);
+        let bytes = bytes.map_err(|cause| Failure::because(format!("`newText` {cause}")))?;
+        rewrite(folder, name, &node, &bytes)?;
+        let result = json!({"path": located.path, "replacements": replacements, "bytesWritten": bytes.len()});
+        Ok(screen.payload(result))
+    }
+
+    fn replace(&self, text: &str, masker: &Masker) -> Result<(String, usize), Failure> {
+        let masked = masker.mask(text);
+        let (old, new) = self.in_line_endings_of(&masked.shown);
+        let count = masked.shown.matches(&old).count();
+        if count == 0 {
+            return Err(Failure::because(
+                "`oldText` is not in it; copy it exactly as file.read shows it, spaces included",
+            ));
+        } else if count > 1 && !self.all {
+            return Err(Failure::because(format!(
+                "`oldText` is in it {count} times; add the text around the one that you mean, or \
+                 set `all`"
+            )));
+        }
+        let growth = new.len().saturating_sub(old.len()).saturating_mul(count);
+        if growth.saturating_add(text.len()) > FileDriver::MAX_BYTES {
+            return Err(Failure::TooLarge);
+        }
+        // What both texts share stays as it is in the file, so a mask there keeps its secret.
+        let (start, end) = shared_ends(&old, &new);
+        let put = part(&new, start..new.len() - end);
+        let mut edited = Edited::default();
+        for (at, _) in masked.shown.match_indices(&old) {
+            let changed = at + start..at + old.len() - end;
+            let (from, to) = (masked.original(changed.start), masked.original(changed.end));
+            let (Some(from), Some(to)) = (from, to) else { return Err(around_the_mask()) };
+            if part(text, from..to) != part(&masked.shown, changed) && put.contains("[REDACTED") {
+                return Err(around_the_mask());
+            }
+            edited.keep(text, &masked, from);
+            edited.text.push_str(put);
+            edited.copied = to;
+        }
+        edited.keep(text, &masked, text.len());
+        edited.check_secrets(masker)?;
+        Ok((edited.text, count))
+    }
+
+    /// The two texts, with the line endings that the file has at that place.
+    fn in_line_endings_of(&self, text: &str) -> (String, String) {
+        let crlf = |text: &str| text.replace("\r\n", "\n").replace('\n', "\r\n");
+        let mostly = text.matches("\r\n").count() * 2 > text.matches('\n').count();
+        if text.contains(&crlf(&self.old)) && (mostly || !text.contains(&self.old)) {
+            return (crlf(&self.old), crlf(&self.new));
+        }
+        (self.old.clone(), self.new.clone())
+    }
+}
+
+/// The new text as it grows.
+#[derive(Default)]
+struct Edited {
+    text: String,
+    /// How much of the old text is dealt with.
+    copied: usize,
+    /// Where the old text's secrets now stand.
+    secrets: Vec<Range<usize>>,
+}
+
+impl Edited {
+    fn keep(&mut self, old: &str, masked: &Masked<'_>, until: usize) {
+        let first = masked.cuts.partition_point(|cut| cut.hidden.start < self.copied);
+        let kept = masked.cuts.iter().skip(first).take_while(|cut| cut.hidden.end <= until);
+        let moved = |at: usize| at - self.copied + self.text.len();
+        self.secrets.extend(kept.map(|cut| moved(cut.hidden.start)..moved(cut.hidden.end)));
+        self.text.push_str(part(old, self.copied..until));
+    }
+
+    /// A secret is often known only by the name before it, and an edit could take that away.
+    fn check_secrets(&self, masker: &Masker) -> Result<(), Failure> {
+        if self.secrets.is_empty() {
+            return Ok(());
+        }
+        let cuts = masker.mask(&self.text).cuts;
+        let is_hidden = |secret: &Range<usize>| {
+            let cut = cuts.get(cuts.partition_point(|cut| cut.hidden.end < secret.end));
+            secret.is_empty() || cut.is_some_and(|cut| cut.hidden.start <= secret.start)
+        };
+        if self.secrets.iter().all(is_hidden) {
+            return Ok(());
+        }
+        Err(Failure::because(
+            "the change would unmask a secret; keep the name and quotes around it, or replace its \
+             mask too",
+        ))
+    }
+}
+
+fn around_the_mask() -> Failure {
+    Failure::because(
+        "the change would split or move a masked secret; edit the text on each side of the mask \
+         separately, or replace the whole mask",
+    )
+}

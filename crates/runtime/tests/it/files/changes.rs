@@ -1,0 +1,165 @@
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use serde_json::json;
+use writgate_runtime::core::{Code, FaultKind};
+
+use super::{Desk, GUARDED, PASSWORD};
+use crate::world::{ALLOW_ALL, Expect, World, open, request};
+
+#[tokio::test]
+async fn an_edit_keeps_line_endings_encoding_and_mode() {
+    let desk = Desk::new("name: w\nextends: workspace-assistant").await;
+    let wide = |text: &str| text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>();
+    desk.put("a", wide("\u{feff}one\r\ntwo\r\none\r\n"));
+    fs::set_permissions(desk.at("a"), Permissions::from_mode(0o750)).unwrap();
+    let edit = |old: &str, new: &str| json!({"path": "a", "old_string": old, "new_string": new});
+    desk.fails("file.edit", edit("one", "1"), FaultKind::Failed, "2 times").await;
+    desk.fails("file.edit", edit("four", "4"), FaultKind::Failed, "is not in it").await;
+    desk.ok("file.edit", edit("one\ntwo", "one\n2\n3")).await;
+    let all = json!({"path": "a", "old": "one", "new": "é", "replace_all": true});
+    assert_eq!(desk.ok("file.edit", all).await["replacements"], 2);
+    assert_eq!(fs::read(desk.at("a")).unwrap(), wide("\u{feff}é\r\n2\r\n3\r\né\r\n"));
+    assert_eq!(desk.at("a").metadata().unwrap().permissions().mode() & 0o777, 0o750);
+
+    desk.ok("file.move", json!({"source": "a", "destination": "x/b"})).await;
+    assert_eq!(desk.ok("file.delete", json!({"path": "x", "recursive": true})).await["deleted"], 2);
+}
+
+#[tokio::test]
+async fn edits_at_once_all_land() {
+    let desk = Desk::new(GUARDED).await;
+    desk.put("a", "x y z");
+    let edit = |old: &str| desk.ok("file.edit", json!({"path": "a", "old": old, "new": "-"}));
+    tokio::join!(edit("x"), edit("y"), edit("z"));
+    assert_eq!(desk.text("a"), "- - -");
+}
+
+#[tokio::test]
+async fn an_edit_neither_probes_nor_unmasks_nor_loses_a_secret() {
+    let desk = Desk::new(GUARDED).await;
+    desk.put("a", format!("port = 1\npassword = \"{PASSWORD}\"\n"));
+    let edit = |old: &str, new: &str| json!({"path": "a", "oldText": old, "newText": new});
+    let line = "password = \"[REDACTED:assignment]\"";
+    for (old, new, words) in [
+        ("\"Zq", "\"Zq", "is not in it"),
+        ("password", "colour", "would unmask"),
+        ("assignment", "x", "split or move"),
+        (line, "x = [REDACTED:assignment]", "split or move"),
+    ] {
+        desk.fails("file.edit", edit(old, new), FaultKind::Failed, words).await;
+    }
+    desk.ok("file.edit", edit(&format!("1\n{line}"), &format!("22\n{line}"))).await;
+    assert_eq!(desk.text("a"), format!("port = 22\npassword = \"{PASSWORD}\"\n"));
+    desk.ok("file.edit", edit(line, "password = from_vault()")).await;
+    assert_eq!(desk.text("a"), "port = 22\npassword = from_vault()\n");
+}
+
+#[tokio::test]
+async fn what_may_only_be_written_is_not_edited_or_moved() {
+    let rule = "{id: no, priority: 1, match: {action: read, path: ./docs/a.txt}, decision: deny}, ";
+    let desk = Desk::new(&ALLOW_ALL.replace("[{", &format!("[{rule}{{"))).await;
+    for old in ["alpha", "absent"] {
+        let edit = json!({"path": "docs/a.txt", "old": old, "new": ""});
+        desk.call("file.edit", edit).await.denied(Code::PathNotAllowed, "an edit reads");
+    }
+    for from in ["docs/a.txt", "docs"] {
+        let args = json!({"from": from, "to": "seen"});
+        desk.call("file.move", args).await.denied(Code::PathNotAllowed, "be read");
+    }
+    desk.ok("file.edit", json!({"path": "docs/b.txt", "old": "b", "new": "z"})).await;
+    desk.ok("file.write", json!({"path": "docs/a.txt", "content": ""})).await;
+}
+
+#[tokio::test]
+async fn a_move_overwrites_only_when_told() {
+    let desk = Desk::new(GUARDED).await;
+    let of = |from: &str, to: &str| json!({"path": from, "destination": to});
+    desk.fails("file.move", of("docs/a.txt", "docs/b.txt"), FaultKind::Failed, "`overwrite`").await;
+    desk.fails("file.move", of("docs/a.txt", "data"), FaultKind::Failed, "whole new path").await;
+    desk.fails("file.move", of("docs", "docs/in/it"), FaultKind::Failed, "inside it").await;
+    desk.fails("file.move", of("absent", "x/y"), FaultKind::NotFound, "no such file").await;
+    desk.ok("file.move", json!({"src": "docs/a.txt", "dst": "docs/b.txt", "overwrite": true}))
+        .await;
+    desk.ok("file.move", of("docs/", "old/docs/")).await;
+    desk.ok("file.move", of("old/docs/b.txt", "data/")).await;
+    assert_eq!(desk.text("data/b.txt"), "alpha");
+    assert!(!desk.at("docs").exists() && !desk.at("x").exists());
+}
+
+#[tokio::test]
+async fn nothing_is_moved_into_sight_or_into_a_denied_place() {
+    let desk = Desk::new(GUARDED).await;
+    desk.put("box/deep/a.hidden", "x");
+    for (from, to, code, words) in [
+        ("box/deep/a.hidden", "a", Code::DeniedByRule, "rule no"),
+        ("docs/a.txt", "private/a", Code::DeniedByRule, "rule no"),
+        ("docs/a.txt", "../a", Code::PathNotAllowed, "outside the root"),
+        ("box", "open", Code::PathNotAllowed, "may not be read"),
+        ("data", "open", Code::PathNotAllowed, "secret file data/.env"),
+        ("data/.env", "a", Code::PathNotAllowed, "secretPaths"),
+    ] {
+        desk.call("file.move", json!({"from": from, "to": to})).await.denied(code, words);
+        assert!(desk.at(from).exists() && !desk.at(to).exists());
+    }
+    desk.ok("file.move", json!({"from": "data/.env", "to": "data/.env.old"})).await;
+
+    let desk = Desk::new("name: w\nextends: workspace-assistant").await;
+    desk.put("stage/workflows/run.yml", "x");
+    let args = json!({"from": "stage", "to": ".github"});
+    desk.call("file.move", args).await.denied(Code::PathNotAllowed, "only with approval");
+}
+
+#[tokio::test]
+async fn the_kernels_own_files_stay_where_they_are() {
+    let world = World::new();
+    let kernel = world.builder(GUARDED).protect(world.path("ws/docs/a.txt")).build().unwrap();
+    let run = open(&kernel, "ann").await;
+    for (capability, args) in [
+        ("file.move", json!({"from": "docs", "to": "x"})),
+        ("file.delete", json!({"path": "docs", "recursive": true})),
+    ] {
+        run.call(request(capability, args)).await.denied(Code::PathNotAllowed, "holds something");
+    }
+    assert!(world.path("ws/docs/a.txt").exists() && world.path("ws/docs/b.txt").exists());
+}
+
+#[tokio::test]
+async fn a_delete_takes_a_link_itself_and_a_folder_whole_or_not_at_all() {
+    let desk = Desk::new(GUARDED).await;
+    for name in ["box/a", "box/b/c/d", "box/e/f", "box/z.hidden", "../out/a"] {
+        desk.put(name, "x");
+    }
+    symlink("../out", desk.at("link")).unwrap();
+    symlink("../../out", desk.at("box/link")).unwrap();
+    let all = |path: &str| json!({"path": path, "recursive": true});
+    desk.fails("file.delete", json!({"path": "box"}), FaultKind::Failed, "`recursive`").await;
+    desk.call("file.delete", all("box")).await.denied(Code::PathNotAllowed, "may not be deleted");
+    desk.call("file.delete", all("link/a")).await.denied(Code::PathNotAllowed, "outside the root");
+    desk.call("file.delete", all(".")).await.denied(Code::InvalidArguments, "the root");
+    assert!(desk.at("box/a").exists());
+
+    fs::remove_file(desk.at("box/z.hidden")).unwrap();
+    assert_eq!(desk.ok("file.delete", all("box/")).await["deleted"], 8);
+    assert_eq!(desk.ok("file.delete", all("link/")).await["deleted"], 1);
+    assert!(!desk.at("box").exists() && !desk.at("link").exists() && desk.at("../out/a").exists());
+}
+
+#[tokio::test]
+async fn an_argument_that_would_be_ignored_is_refused() {
+    let desk = Desk::new(GUARDED).await;
+    for (capability, mut args, words) in [
+        ("file.write", json!({"content": "", "append": true}), "can only be false"),
+        ("file.write", json!({"content": "", "mode": "a"}), "no argument `mode`"),
+        ("file.delete", json!({"dryRun": true}), "no argument `dryRun`"),
+        ("file.edit", json!({"old": "a", "find": "l", "new": ""}), "give one"),
+        ("file.edit", json!({"old": "a"}), "needs the argument `newText`"),
+        ("file.move", json!({}), "needs the argument `destination`"),
+    ] {
+        args["path"] = "docs/a.txt".into();
+        desk.call(capability, args).await.denied(Code::InvalidArguments, words);
+    }
+    assert_eq!(desk.text("docs/a.txt"), "alpha");
+    let append = json!({"path": "docs/a.txt", "content": "", "append": true});
+    desk.run.check(request("file.write", append)).await.allowed();
+}
