@@ -1,6 +1,6 @@
 #![doc = include_str!("../README.md")]
 
-#[cfg(any(feature = "file", feature = "http"))]
+#[cfg(any(feature = "file", feature = "http", feature = "postgres", feature = "sqlite"))]
 mod blocking;
 #[cfg(feature = "http")]
 mod error;
@@ -8,7 +8,14 @@ mod error;
 mod file;
 #[cfg(feature = "http")]
 mod http;
-#[cfg(any(feature = "file", feature = "http", feature = "undriven"))]
+#[cfg(any(
+    feature = "file",
+    feature = "http",
+    feature = "memory",
+    feature = "postgres",
+    feature = "sqlite",
+    feature = "undriven"
+))]
 mod offer;
 #[cfg(any(feature = "http", feature = "undriven"))]
 mod site;
@@ -20,6 +27,17 @@ pub use error::Error;
 #[cfg(feature = "file")]
 pub use file::{FileDriver, places};
 #[cfg(feature = "http")]
-pub use http::{HttpDriver, Resolver};
+pub use http::{Binding, HttpDriver, Placement, Proxy, Resolver, Secret};
 #[cfg(feature = "undriven")]
 pub use undriven::Undriven;
+
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub mod database;
+#[cfg(feature = "memory")]
+pub mod memory;
+#[cfg(feature = "retrieval")]
+pub mod retrieval;
+#[cfg(feature = "shell")]
+pub mod shell;
+#[cfg(feature = "skill")]
+pub mod skill;

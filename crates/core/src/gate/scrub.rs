@@ -17,6 +17,7 @@ const REASON_BYTES: usize = 2048;
 const COMMAND_WORDS: usize = 64;
 
 const WITHHELD: &str = "[withheld: a secret was read]";
+const PRIVATE: &str = "[withheld: private]";
 
 #[derive(Clone, Copy)]
 struct Budget {
@@ -85,7 +86,9 @@ impl<'a> Scrubber<'a> {
 
     /// `live` as a record may hold it.
     pub(super) fn attempt(&self, live: &Attempt) -> Attempt {
-        let (call, facts) = (self.call(&live.call), self.facts(&live.facts));
+        let (mut call, facts) = (self.call(&live.call), self.facts(&live.facts));
+        let private = call.args.iter_mut().filter(|(name, _)| facts.private_args.contains(name));
+        private.for_each(|(_, value)| *value = PRIVATE.into());
         let altered = call != live.call || facts != live.facts;
         Attempt { call, facts, altered, ..live.clone() }
     }
@@ -212,8 +215,8 @@ fn withhold(attempt: &mut Attempt) {
     let Attempt { call, facts, remarks, labels, evidence, altered, .. } = attempt;
     let carries_out = facts.is_egress() || facts.commands().next().is_some();
     for (name, value) in &mut call.args {
-        if carries_out || facts.content_args.contains(name) {
-            *value = WITHHELD.into();
+        if carries_out || !facts.private_args.is_empty() || facts.content_args.contains(name) {
+            (*value, *altered) = (WITHHELD.into(), true);
         }
     }
     remarks.values_mut().for_each(|remark| *remark = WITHHELD.into());
@@ -231,7 +234,7 @@ fn withhold(attempt: &mut Attempt) {
             Fact::Host(_) | Fact::File(_) | Fact::Table(_) => {}
         }
     }
-    *altered |= carries_out || !facts.content_args.is_empty();
+    *altered |= carries_out;
 }
 
 /// Whoever owns a domain gets its subdomains for free, and with them whatever they spell.
