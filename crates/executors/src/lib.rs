@@ -2,6 +2,8 @@
 
 #[cfg(any(feature = "file", feature = "http", feature = "postgres", feature = "sqlite"))]
 mod blocking;
+#[cfg(feature = "browser")]
+mod browser;
 #[cfg(feature = "http")]
 mod error;
 #[cfg(feature = "file")]
@@ -14,22 +16,20 @@ mod http;
     feature = "memory",
     feature = "postgres",
     feature = "sqlite",
-    feature = "undriven"
+    feature = "browser"
 ))]
 mod offer;
-#[cfg(any(feature = "http", feature = "undriven"))]
+#[cfg(any(feature = "http", feature = "browser"))]
 mod site;
-#[cfg(feature = "undriven")]
-mod undriven;
 
+#[cfg(feature = "browser")]
+pub use browser::BrowserFacts;
 #[cfg(feature = "http")]
 pub use error::Error;
 #[cfg(feature = "file")]
 pub use file::{FileDriver, places};
 #[cfg(feature = "http")]
 pub use http::{Binding, HttpDriver, Placement, Proxy, Resolver, Secret};
-#[cfg(feature = "undriven")]
-pub use undriven::Undriven;
 
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub mod database;

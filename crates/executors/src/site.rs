@@ -1,7 +1,7 @@
 //! From the text of a URL to facts. No message quotes the URL, as it may hold a credential.
 
 use url::Url;
-use writgate_core::{Access, Effect, Fact, Facts, HostFact, Label, Refusal, Source};
+use writgate_core::{Access, Code, Effect, Fact, Facts, HostFact, Label, Refusal, Source};
 
 const MAX_URL: usize = 32 << 10;
 /// The longest name that DNS can carry (RFC 1035).
@@ -18,7 +18,11 @@ pub(crate) fn parse(
         unplaced(format!("`url` is not a URL such as \"https://example.org/page\": {error}"))
     })?;
     let not_web = "`url` must begin with http:// or https://";
-    let host = HostFact::from_url(&url, access).ok_or_else(|| unplaced(not_web.into()))?;
+    // `file:///etc/passwd` is no slip: it is a try at going round the path rules.
+    let hostless = || Refusal::new(Code::HostNotAllowed, not_web).with_facts(Facts::new(effect));
+    let host = HostFact::from_url(&url, access).ok_or_else(|| {
+        if url.cannot_be_a_base() { unplaced(not_web.into()) } else { hostless() }
+    })?;
     if host.name.len() > MAX_NAME {
         return Err(unplaced(format!("a host name may take at most {MAX_NAME} bytes")));
     }

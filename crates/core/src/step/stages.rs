@@ -105,7 +105,7 @@ fn protected(facts: &Facts) -> Result<(), Denial> {
     let own = |fact: &&Fact| matches!(fact, Fact::File(file) if file.protected);
     facts.touches.iter().find(own).map_or(Ok(()), |fact| {
         let reason =
-            format!("{fact} holds Writgate's ledger, keys or policy, which no policy opens");
+            format!("{fact} is Writgate's own (its ledger, keys, policy, a secret or a database), which no policy opens");
         Err(Denial::new(Code::ProtectedPath, reason))
     })
 }

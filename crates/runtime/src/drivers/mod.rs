@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use writgate_core::{Driver, Places};
-use writgate_executors::Undriven;
+use writgate_executors::BrowserFacts;
 use writgate_policy_engine::{Diagnostics, Policy};
 
 use crate::Error;
@@ -43,7 +43,7 @@ pub(crate) fn built_in(setup: &mut Setup<'_>) -> Result<Vec<Arc<dyn Driver>>, Er
         #[cfg(feature = "shell")]
         shell::driver(setup)?,
         files::driver(setup)?,
-        Arc::new(Undriven::new()),
+        Arc::new(BrowserFacts::default()),
     ])
 }
 
