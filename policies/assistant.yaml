@@ -84,7 +84,7 @@ rules:
 
   - id: ask-commands
     priority: 730
-    match: {toolClass: shell}
+    match: {capability: shell.exec}
     decision: require-approval
     reason: a person approves each command
 

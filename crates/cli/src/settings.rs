@@ -55,10 +55,20 @@ impl Settings {
 
     /// The policy to use, whether or not it is trusted.
     pub(crate) fn policy(&self) -> Result<PolicyChoice, Error> {
+        self.policy_or(Preset::Safe)
+    }
+
+    /// A builder with the root, the home and the policy, which must be trusted if it was found.
+    pub(crate) fn governed(&self, default: Preset) -> Result<Builder, Error> {
+        let builder = self.rooted().policy(self.policy_or(default)?).home(self.home()?);
+        Ok(if self.policy_was_found() { builder.only_if_trusted() } else { builder })
+    }
+
+    fn policy_or(&self, default: Preset) -> Result<PolicyChoice, Error> {
         Ok(match &self.policy {
             Some(given) => PolicyChoice::parse(given)?,
             None if self.policy_was_found() => PolicyChoice::File(LOCAL_POLICY.into()),
-            None => Preset::Safe.into(),
+            None => default.into(),
         })
     }
 

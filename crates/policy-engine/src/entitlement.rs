@@ -1,12 +1,16 @@
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use ipnet::IpNet;
 use writgate_core::{
-    CapabilityId, Code, CommandPattern, Denial, Fact, HostPattern, Meter, PathPattern, Places,
-    Query, Terms,
+    Access, CapabilityId, Code, CommandPattern, Denial, Fact, HostPattern, Meter, PathPattern,
+    Places, Query, Stance, Terms,
 };
 
 use crate::matcher::{Names, Pattern, Patterns, Subject, class_of, shown};
+
+/// A connection that a sandboxed command asks the kernel to make.
+pub(crate) const CONNECT: &str = "shell.connect";
 
 /// The most that a principal may ever be granted.
 #[derive(Debug, Default)]
@@ -39,11 +43,83 @@ impl Entitlements {
         let call = Subject::new(query, places, false);
         let own = [call.capability()];
         let mut terms = Terms::default();
-        for subject in call.each() {
+        for subject in call.each().filter(|subject| !subject.is_glue()) {
+            if call.capability() == CONNECT {
+                self.connect(&subject, &mut terms)?;
+                continue;
+            }
             self.admit(&own, &subject, places, &mut terms)?;
-            self.admit(subject.equivalents(), &subject, places, &mut terms)?;
+            if self.opens(&subject).next().is_some() {
+                self.connect(&subject, &mut terms)?;
+            } else {
+                self.admit(subject.equivalents(), &subject, places, &mut terms)?;
+            }
         }
         Ok(terms)
+    }
+
+    /// The shell entitlements that list the host in focus, if it is a command's.
+    pub(crate) fn opens<'a>(
+        &'a self,
+        subject: &Subject<'a>,
+    ) -> impl Iterator<Item = &'a Entitlement> {
+        let is_shell = class_of(subject.capability()) == "shell";
+        let host = subject.focus.filter(|fact| is_shell && matches!(fact, Fact::Host(_)));
+        self.with_hosts().filter(move |one| host.is_some_and(|host| one.allows(host)))
+    }
+
+    /// Whether commands may reach any host, or with an `address` any host at that one.
+    pub(crate) fn opens_to_commands(&self, address: Option<IpAddr>) -> bool {
+        let holds =
+            |one: &Entitlement, ip| one.allowed_networks.iter().any(|net| net.contains(&ip));
+        self.with_hosts().any(|one| address.is_none_or(|ip| holds(one, ip)))
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = (Stance, &PathPattern)> {
+        self.classes.values().flatten().flat_map(|one| {
+            let lists =
+                [(Stance::Permit, &one.allowed_paths), (Stance::Restrict, &one.denied_paths)];
+            lists.into_iter().flat_map(|(stance, list)| {
+                list.iter().flat_map(Patterns::list).map(move |pattern| (stance, pattern))
+            })
+        })
+    }
+
+    fn with_hosts(&self) -> impl Iterator<Item = &Entitlement> {
+        self.classes
+            .get("shell")
+            .into_iter()
+            .flatten()
+            .filter(|one| one.allowed_hosts.as_ref().is_some_and(|hosts| !hosts.list().is_empty()))
+    }
+
+    /// Only a shell entitlement opens a host to commands. A tunnel can carry any method, so the
+    /// http entitlement, which may be for GET alone, does not.
+    fn connect(&self, subject: &Subject<'_>, terms: &mut Terms) -> Result<(), Denial> {
+        let (Some(Fact::Host(host)), Some(_)) = (subject.focus, self.opens(subject).next()) else {
+            let reason = format!(
+                "{} is not open to commands; to open it, list it in the allowedHosts of the shell \
+                 entitlement",
+                subject.focus.map_or("the host".into(), Fact::to_string)
+            );
+            return Err(Denial::new(Code::HostNotAllowed, reason));
+        };
+        let mut reach = Terms::default();
+        let networks = self.opens(subject).flat_map(|one| &one.allowed_networks);
+        reach.networks = Some(networks.copied().collect());
+        if let Some(address) =
+            host.address().filter(|ip| reach.check_address(&host.name, *ip).is_err())
+        {
+            let reason = format!(
+                "{} is not a public address; to let commands reach it, add \"{}\" to the \
+                 allowedNetworks of the shell entitlement",
+                host.name,
+                IpNet::from(address)
+            );
+            return Err(Denial::new(Code::NonPublicAddress, reason));
+        }
+        terms.networks.get_or_insert_default().extend(reach.networks.into_iter().flatten());
+        Ok(())
     }
 
     pub(crate) fn check_capability(&self, capability: &CapabilityId) -> Result<(), Denial> {
@@ -79,6 +155,14 @@ impl Entitlements {
         let class = class_of(name);
         let mut reach = Terms::default();
         match (self.classes.get(class), subject.focus) {
+            // A command that may run may read its input, or `allowedCommands: [grep]` would be idle.
+            (None, Some(fact @ Fact::File(file)))
+                if class == "file"
+                    && file.access == Access::Read
+                    && subject.capability() == "shell.exec" =>
+            {
+                return inside_root(fact, &file.path, places);
+            }
             (None, _) if self.closed => return Err(self.not_entitled(name, &subject.describe())),
             (None, Some(fact @ Fact::File(file))) if class == "file" => {
                 return inside_root(fact, &file.path, places);

@@ -1,10 +1,13 @@
+use std::net::IpAddr;
 use std::{fmt, io};
 
-use writgate_core::{Decided, Limits, Places, PolicyEngine, Query, Ruling, Tracking, Verdict};
+use writgate_core::{
+    Decided, Limits, PathPattern, Places, PolicyEngine, Query, Ruling, Stance, Tracking, Verdict,
+};
 
 use crate::chain::{Chain, Link};
-use crate::entitlement::Entitlements;
-use crate::matcher::Subject;
+use crate::entitlement::{CONNECT, Entitlements};
+use crate::matcher::{Clause, Subject};
 use crate::read::{self, Draft};
 use crate::rules::Rules;
 use crate::sequence::Sequence;
@@ -74,6 +77,25 @@ impl Policy {
         self.sections.iter().filter(move |(name, _)| *name == key).map(|(_, tree)| tree)
     }
 
+    /// Every path pattern of the entitlements, rules and sequences. Two files that these and the
+    /// patterns of [`tracking`](Self::tracking) cannot tell apart, and that lie on the same side
+    /// of the root, are judged alike.
+    pub fn paths(&self) -> impl Iterator<Item = (Stance, &PathPattern)> {
+        let steps = self.sequences.iter().flat_map(|sequence| &sequence.steps);
+        let in_steps = steps.flat_map(|step| &step.matcher).flat_map(Clause::paths);
+        self.entitlements.paths().chain(self.rules.paths()).chain(in_steps)
+    }
+
+    /// Whether a shell entitlement lists a host.
+    pub fn opens_hosts_to_commands(&self) -> bool {
+        self.entitlements.opens_to_commands(None)
+    }
+
+    /// Whether such an entitlement also lists a network that holds `address`.
+    pub fn opens_network_to_commands(&self, address: IpAddr) -> bool {
+        self.entitlements.opens_to_commands(Some(address))
+    }
+
     /// What loads, but is probably not what the author meant.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
@@ -122,7 +144,12 @@ impl PolicyEngine for Policy {
     fn judge(&self, query: &Query<'_>) -> Ruling {
         let mut subject = self.subject(query);
         let verdict = match self.entitlements.check(query, &self.places) {
-            Ok(terms) => self.rules.judge(&subject).meet(Verdict::Allow(terms)),
+            Ok(terms) => {
+                let listed = |one: &Subject<'_>| self.entitlements.opens(one).next().is_some();
+                self.rules.judge(&subject, listed).meet(Verdict::Allow(terms))
+            }
+            // Honest programs look for updates and report usage, which is no step of an attack.
+            Err(denial) if subject.capability() == CONNECT => return Verdict::Deny(denial).into(),
             Err(denial) => Verdict::Deny(denial),
         };
         subject.verdict = query.so_far().max(verdict.decided());

@@ -1,5 +1,6 @@
 use writgate_core::{
-    Access, CapabilityId, Code, Concern, Decided, Denial, Digest, Effect, Fact, Terms, Verdict,
+    Access, CapabilityId, Code, Concern, Decided, Denial, Digest, Effect, Fact, PathPattern,
+    Stance, Terms, Verdict,
 };
 
 use crate::index::Index;
@@ -49,8 +50,17 @@ impl Rules {
         self.rules.len()
     }
 
-    /// Judges each fact by the first rule that matches it. The strictest verdict wins.
-    pub(crate) fn judge(&self, call: &Subject<'_>) -> Verdict {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = (Stance, &PathPattern)> {
+        self.clauses.iter().flat_map(|(clause, _)| clause.paths())
+    }
+
+    /// Judges each fact by the first rule that matches it. The strictest verdict wins. A fact that
+    /// is `settled` needs no rule, though one may still restrict it.
+    pub(crate) fn judge(
+        &self,
+        call: &Subject<'_>,
+        settled: impl Fn(&Subject<'_>) -> bool,
+    ) -> Verdict {
         let is_command = |subject: &Subject<'_>| matches!(subject.focus, Some(Fact::Command(_)));
         let commands = call.each().filter(is_command);
         let others = call.each().filter(|subject| !is_command(subject));
@@ -58,7 +68,13 @@ impl Rules {
         let mut allowed = None;
         let mut held: Vec<(&Rule, Subject<'_>, usize)> = Vec::new();
         for subject in commands.chain(others) {
-            let Some(found @ Found { rule, .. }) = self.decide(&subject, carrier) else {
+            let is_glue = subject.is_glue();
+            let found =
+                if is_glue { self.naming(&subject) } else { self.decide(&subject, carrier) };
+            let Some(found @ Found { rule, .. }) = found else {
+                if is_glue || settled(&subject) {
+                    continue;
+                }
                 return Verdict::Deny(unmatched(&subject.describe(), subject.query.facts().effect));
             };
             let on_command = is_command(&subject) && found.clause.kinds().overlap(Kinds::COMMAND);
@@ -99,6 +115,12 @@ impl Rules {
             hold.is_some_and(|hold| hold == Hold::OfTheFact || carrier.is_none_or(|c| at < c.at))
         };
         self.index.first(subject, &accept).and_then(|at| self.found(at)).or(carrier)
+    }
+
+    /// The first rule that picks out the fact in focus.
+    fn naming(&self, subject: &Subject<'_>) -> Option<Found<'_>> {
+        let hold = |at: usize| self.clauses.get(at).and_then(|(clause, _)| clause.holds(subject));
+        self.found(self.index.first(subject, &|at| hold(at) == Some(Hold::OfTheFact))?)
     }
 
     fn found(&self, at: usize) -> Option<Found<'_>> {

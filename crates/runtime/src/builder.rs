@@ -36,6 +36,8 @@ pub struct Builder {
     clock: Option<Arc<dyn Clock>>,
     protected: Vec<PathBuf>,
     databases: Vec<(String, String)>,
+    #[cfg(feature = "shell")]
+    foreground: Option<writgate_executors::shell::Foreground>,
 }
 
 impl Builder {
@@ -128,6 +130,13 @@ impl Builder {
         self
     }
 
+    /// Runs commands as a person's own: on this process's standard streams, with no timeout, and
+    /// only in a sandbox. Never use it in a kernel that serves an agent.
+    #[cfg(feature = "shell")]
+    pub fn foreground(self, foreground: writgate_executors::shell::Foreground) -> Self {
+        Self { foreground: Some(foreground), ..self }
+    }
+
     /// The folders that relative paths and `~` will resolve against.
     pub fn places(&self) -> Result<Places, Error> {
         let root = self.root.as_deref().unwrap_or(Path::new("."));
@@ -142,11 +151,19 @@ impl Builder {
         let LoadedPolicy { policy, files, .. } = self.load_policy(&places)?;
         self.protected.extend(files);
         self.protected.extend(self.home.iter().flat_map(|home| home.own_paths(&places)));
+        #[cfg(feature = "shell")]
+        let opened = Arc::default();
         let built_in = drivers::built_in(&mut Setup {
             places: &places,
             policy: &policy,
             databases: &self.databases,
             protected: &mut self.protected,
+            #[cfg(feature = "shell")]
+            commands: drivers::Commands {
+                ledger: Arc::clone(&opened),
+                has_own_engine: self.engine.is_some(),
+                foreground: self.foreground,
+            },
         })?;
         let registry = Registry::new(self.drivers, built_in)?;
         let tracker = Arc::new(TaintTracker::new(policy.tracking().clone()));
@@ -165,6 +182,8 @@ impl Builder {
             (None, Some(home)) => home.open_ledger(&keys)?,
             (None, None) => Arc::new(MemoryLedger::new()),
         };
+        #[cfg(feature = "shell")]
+        opened.get_or_init(|| ledger.clone());
         let missed = Arc::default();
         if !self.sinks.is_empty() {
             ledger = Arc::new(Tee::new(ledger, self.sinks, Arc::clone(&missed)));
@@ -201,7 +220,7 @@ impl Builder {
 }
 
 /// Patterns for `path` as given and as it really is, whether or not it exists yet.
-fn spellings(path: &Path) -> Vec<PathPattern> {
+pub(crate) fn spellings(path: &Path) -> Vec<PathPattern> {
     let given = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let real = given.ancestors().find_map(|part| {
         Some(dunce::canonicalize(part).ok()?.join(given.strip_prefix(part).ok()?))

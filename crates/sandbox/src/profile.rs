@@ -17,6 +17,7 @@ use crate::Error;
 pub struct Profile {
     pub(crate) cwd: PathBuf,
     pub(crate) paths: Vec<(Access, PathBuf)>,
+    pub(crate) texts: BTreeMap<PathBuf, Vec<u8>>,
     pub(crate) env: BTreeMap<OsString, OsString>,
     pub(crate) limits: Limits,
     pub(crate) port: Option<u16>,
@@ -27,9 +28,11 @@ pub(crate) enum Access {
     Read,
     Write,
     Scratch,
+    Empty,
     ReadOnly,
     Reserved,
     Hidden,
+    Blank,
 }
 
 const MAX_PATHS: usize = 20_000;
@@ -42,6 +45,7 @@ impl Profile {
         Self {
             cwd: working_directory.into(),
             paths: Vec::new(),
+            texts: BTreeMap::new(),
             env: BTreeMap::from([("PATH".into(), DEFAULT_PATH.into())]),
             limits: Limits::default(),
             port: None,
@@ -51,7 +55,12 @@ impl Profile {
     /// Lets the command read the system's programs and libraries, and the parts of `/etc` that
     /// they need. Password hashes, private keys and the settings of services are not among them.
     pub fn read_system(self) -> Self {
-        SYSTEM.lines().filter(|line| line.starts_with('/')).fold(self, Self::read)
+        Self::system_paths().fold(self, Self::read)
+    }
+
+    /// What [`read_system`](Self::read_system) grants.
+    pub fn system_paths() -> impl Iterator<Item = &'static Path> {
+        SYSTEM.lines().filter(|line| line.starts_with('/')).map(Path::new)
     }
 
     /// Lets the command read and execute this file, or everything in this folder.
@@ -70,6 +79,18 @@ impl Profile {
         self.with(Access::Scratch, path.as_ref())
     }
 
+    /// Puts an empty folder that cannot be written here, unless a granted or private one is here.
+    /// Paths granted beneath it show through.
+    pub fn empty(self, path: impl AsRef<Path>) -> Self {
+        self.with(Access::Empty, path.as_ref())
+    }
+
+    /// Starts a private folder with a file in it. A path in any other folder is skipped.
+    pub fn file(mut self, path: impl AsRef<Path>, content: impl Into<Vec<u8>>) -> Self {
+        self.texts.insert(self.cwd.join(path), content.into());
+        self
+    }
+
     /// Keeps this file or folder from being changed, moved or removed. It grants nothing.
     pub fn read_only(self, path: impl AsRef<Path>) -> Self {
         self.with(Access::ReadOnly, path.as_ref())
@@ -84,6 +105,12 @@ impl Profile {
     /// Keeps this file or folder from being read, changed, moved or removed, under any name.
     pub fn hide(self, path: impl AsRef<Path>) -> Self {
         self.with(Access::Hidden, path.as_ref())
+    }
+
+    /// Like [`hide`](Self::hide), but a file reads as empty lines, for programs that stop at one
+    /// that they cannot open. Up to 256 KiB it keeps its size, which is how Git notices a change.
+    pub fn blank(self, path: impl AsRef<Path>) -> Self {
+        self.with(Access::Blank, path.as_ref())
     }
 
     /// Sets a variable. The command gets these, a default `PATH` and `TMPDIR`, and no others.
@@ -116,7 +143,8 @@ impl Profile {
             let malformed = name.is_empty() || name.as_encoded_bytes().contains(&b'=');
             malformed || has_nul(name) || has_nul(value)
         });
-        let mut paths = self.paths.iter().map(|(_, path)| path).chain([&self.cwd]);
+        let mut paths =
+            self.paths.iter().map(|(_, path)| path).chain(self.texts.keys()).chain([&self.cwd]);
         let problem = if !self.cwd.is_absolute() {
             format!("the working directory `{}` must be absolute", self.cwd.display())
         } else if self.paths.len() > MAX_PATHS {

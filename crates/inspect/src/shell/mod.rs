@@ -15,6 +15,8 @@ mod syntax;
 mod walk;
 mod word;
 
+use std::collections::BTreeSet;
+
 use writgate_core::{Access, CommandFact, HostFact};
 
 use self::walk::Walker;
@@ -41,9 +43,21 @@ pub struct Analysis {
     pub hosts: Vec<HostFact>,
     /// Why commands are opaque, in plain words that quote no argument. Empty if none is.
     pub reasons: Vec<String>,
+    /// The commands that are known to use the network, and not just presumed to.
+    reaching: BTreeSet<usize>,
 }
 
 impl Analysis {
+    /// The same line, run in a sandbox that decides each connection. A command is then no longer
+    /// `networked` merely because it is opaque.
+    #[must_use]
+    pub fn sandboxed(mut self) -> Self {
+        for (index, command) in self.commands.iter_mut().enumerate() {
+            (command.sandboxed, command.networked) = (true, self.reaching.contains(&index));
+        }
+        self
+    }
+
     /// Whether any part of the line is not fully understood.
     pub fn is_opaque(&self) -> bool {
         self.commands.iter().any(|command| command.opaque)

@@ -249,6 +249,7 @@ impl Walker {
             program.map_or("a command".into(), |word| format!("`{:.40}`", file_name(&word.text)));
         let doubts = std::mem::take(&mut findings.doubts);
         self.found.reasons.extend(doubts.iter().map(|why| format!("{name}: {why}")));
+        self.found.reaching.extend(findings.networked.then_some(self.found.commands.len()));
         self.found.commands.push(command);
         self.keep(findings, &setting.folders);
     }

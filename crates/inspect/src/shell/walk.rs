@@ -319,6 +319,9 @@ impl Walker {
         for command in self.found.commands.iter_mut().skip(first) {
             findings.mark(command);
         }
+        self.found
+            .reaching
+            .extend((first..self.found.commands.len()).filter(|_| findings.networked));
         self.keep(findings, folders);
     }
 

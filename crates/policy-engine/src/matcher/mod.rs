@@ -1,6 +1,7 @@
 //! The conditions of rules and of sequences' steps.
 
 mod argument;
+mod glue;
 mod js_regex;
 mod names;
 mod patterns;
@@ -9,7 +10,7 @@ mod test;
 
 use std::sync::Arc;
 
-use writgate_core::{CapabilityId, Fact, Label, Query, Stance};
+use writgate_core::{CapabilityId, Fact, Label, PathPattern, Query, Stance};
 
 pub(crate) use argument::{Argument, number_text};
 pub(crate) use js_regex::JsRegex;
@@ -57,6 +58,15 @@ impl Clause {
 
     pub(crate) fn tests(&self) -> impl Iterator<Item = &Test> {
         self.tests.iter().map(|test| &**test)
+    }
+
+    /// The path patterns that it tests.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = (Stance, &PathPattern)> {
+        let lists = self.tests().filter_map(|test| match test {
+            Test::Path(paths) => Some(paths.list()),
+            _ => None,
+        });
+        lists.flatten().map(|pattern| (self.stance, pattern))
     }
 
     pub(crate) fn kinds(&self) -> Kinds {

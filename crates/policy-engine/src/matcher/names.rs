@@ -27,8 +27,8 @@ pub(crate) const CLASSES: &[Class] = &[
     },
     Class {
         name: "shell",
-        actions: &["exec"],
-        arguments: &["command", "executable", "args", "cwd"],
+        actions: &["exec", "connect"],
+        arguments: &["command", "executable", "args", "cwd", "host", "port"],
     },
     Class {
         name: "database",

@@ -28,6 +28,10 @@ impl<P: Pattern> Patterns<P> {
         Self { list, index: OnceLock::new() }
     }
 
+    pub(crate) fn list(&self) -> &[P] {
+        &self.list
+    }
+
     /// The first pattern that covers `fact`.
     pub(crate) fn find(&self, fact: &P::Fact) -> Option<&P> {
         self.find_where(fact, |_| true)

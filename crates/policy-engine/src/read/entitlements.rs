@@ -70,7 +70,7 @@ impl Reader<'_> {
         let allowed_hosts = bounds.get("allowedHosts").map(|node| {
             Patterns::new(self.list(node, |reader, item| {
                 let host = reader.host(item, Stance::Permit)?;
-                if class == "http" {
+                if matches!(class, "http" | "shell") {
                     reader.check_reachable(item, &host, &allowed_networks);
                 }
                 Some(host)
@@ -109,7 +109,8 @@ impl Reader<'_> {
                 "allowedDatabases" => "database",
                 _ => continue,
             };
-            if class != home && (key == "allowedNetworks" || matches!(class, "file" | "http")) {
+            let networks = key == "allowedNetworks" && class != "shell";
+            if class != home && (networks || matches!(class, "file" | "http")) {
                 let message = format!("`{key}` does nothing for the class {class}");
                 self.error(&entry.key, message, format!("move it to the {home} entitlement"));
             }

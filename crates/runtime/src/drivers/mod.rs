@@ -28,6 +28,17 @@ pub(crate) struct Setup<'a> {
     pub(crate) databases: &'a [(String, String)],
     /// What no call may touch. A driver adds its own secrets' files.
     pub(crate) protected: &'a mut Vec<PathBuf>,
+    #[cfg(feature = "shell")]
+    pub(crate) commands: Commands,
+}
+
+/// What only the shell driver is made from.
+#[cfg(feature = "shell")]
+pub(crate) struct Commands {
+    /// The kernel's ledger, once it is open.
+    pub(crate) ledger: Arc<std::sync::OnceLock<Arc<dyn writgate_core::Ledger>>>,
+    pub(crate) has_own_engine: bool,
+    pub(crate) foreground: Option<writgate_executors::shell::Foreground>,
 }
 
 /// In this order: the shell and the file driver must know all that the others protect.

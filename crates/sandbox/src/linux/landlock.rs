@@ -76,7 +76,9 @@ impl Rules {
                 Node::Host { writable, is_dir } => {
                     (if writable { WRITE } else { READ }) & if is_dir { u64::MAX } else { ON_FILES }
                 }
-                Node::Link(_) | Node::Mask { .. } => return None,
+                Node::Link(_) | Node::Mask { .. } | Node::Blank { .. } | Node::Text(_) => {
+                    return None;
+                }
             };
             Some((c_string(path), access))
         });

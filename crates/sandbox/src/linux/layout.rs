@@ -1,7 +1,8 @@
 //! Decides what the command sees at each path.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
 
 use rustix::io::Errno;
 
@@ -35,7 +36,16 @@ pub(super) enum Node {
     Mask {
         is_dir: bool,
     },
+    /// A mask that reads as this many line ends.
+    Blank {
+        bytes: usize,
+        executable: bool,
+    },
+    /// A file in a private folder.
+    Text(Vec<u8>),
 }
+
+const MAX_BLANK: usize = 256 << 10;
 
 impl Layout {
     pub(super) fn new(profile: &Profile) -> Result<Self, Error> {
@@ -50,12 +60,20 @@ impl Layout {
         let mut layout = Self { nodes, pins: BTreeMap::new(), placeholders: Vec::new() };
         let (mut grants, mut guards) = (Vec::new(), Vec::new());
         for (access, path) in &profile.paths {
-            let is_grant = matches!(access, Access::Read | Access::Write | Access::Scratch);
+            let is_grant =
+                matches!(access, Access::Read | Access::Write | Access::Scratch | Access::Empty);
             if is_grant { &mut grants } else { &mut guards }.push((*access, resolve(path)?));
         }
         layout.grant(grants, resolve(&profile.cwd)?)?;
         if !guards.is_empty() {
             layout.guard(guards)?;
+        }
+        for (path, text) in &profile.texts {
+            let is_free = layout.nodes.keys().all(|other| !other.starts_with(path));
+            let climbs = path.components().any(|part| part == Component::ParentDir);
+            if is_free && !climbs && matches!(layout.around(path), Some((_, Node::Scratch))) {
+                layout.nodes.insert(path.clone(), Node::Text(text.clone()));
+            }
         }
         Ok(layout)
     }
@@ -101,6 +119,7 @@ impl Layout {
             wanted.push(match (access, resolved.end) {
                 _ if planted.is_some() => continue,
                 (Access::Scratch, End::Found { path, is_dir: true }) => (path, Node::Scratch),
+                (Access::Empty, End::Found { path, is_dir: true }) => (path, Node::Skeleton),
                 (Access::Scratch, End::Missing { path, rest })
                     if !rest.iter().any(|c| c == "..") =>
                 {
@@ -114,7 +133,9 @@ impl Layout {
             });
         }
         // At the same path, the host's folder comes later and replaces a private one.
-        wanted.sort_by_key(|(path, node)| (path.clone(), *node != Node::Scratch));
+        wanted.sort_by_key(|(path, node)| {
+            (path.clone(), *node != Node::Scratch, *node == Node::Skeleton)
+        });
         wanted.extend(links.into_iter().map(|(link, target)| (link, Node::Link(target))));
         for (path, node) in wanted {
             let needless = match (self.at(&path), &node) {
@@ -124,7 +145,8 @@ impl Layout {
                 }
                 (Some((_, Node::Host { .. })), Node::Scratch) => !path.is_dir(),
                 (Some((_, Node::Host { .. })), Node::Link(_)) => true,
-                (Some((top, _)), Node::Link(_)) => *top == path,
+                (Some((_, Node::Host { .. })), Node::Skeleton) => true,
+                (Some((top, _)), Node::Link(_) | Node::Skeleton) => *top == path,
                 _ => path == Path::new("/dev/shm"),
             };
             if !needless {
@@ -136,6 +158,7 @@ impl Layout {
 
     fn guard(&mut self, guards: Vec<(Access, Resolved)>) -> Result<(), Error> {
         let (mut hidden, mut read_only, mut links) = (Paths::new(), Paths::new(), Paths::new());
+        let mut blank = Vec::new();
         for (access, resolved) in guards {
             links.extend(resolved.links.into_iter().map(|(link, _)| (link, false)));
             let (path, is_dir) = match resolved.end {
@@ -161,7 +184,9 @@ impl Layout {
                 }
                 End::Missing { .. } | End::Blocked { .. } | End::Nowhere => continue,
             };
-            let set = if access == Access::Hidden { &mut hidden } else { &mut read_only };
+            blank.extend((access == Access::Blank).then(|| path.clone()));
+            let hides = matches!(access, Access::Hidden | Access::Blank);
+            let set = if hides { &mut hidden } else { &mut read_only };
             set.insert(path, is_dir);
         }
 
@@ -178,7 +203,17 @@ impl Layout {
         }
         self.freeze(read_only);
         self.mask(hidden);
+        blank.iter().for_each(|path| self.blank(path));
         Ok(())
+    }
+
+    fn blank(&mut self, path: &Path) {
+        if let Some(node @ Node::Mask { is_dir: false }) = self.nodes.get_mut(path)
+            && let Ok(file) = path.symlink_metadata()
+        {
+            let bytes = usize::try_from(file.len()).ok().filter(|bytes| *bytes <= MAX_BLANK);
+            *node = Node::Blank { bytes: bytes.unwrap_or(0), executable: file.mode() & 0o100 != 0 };
+        }
     }
 
     /// Holds the name `path`, and gives what must be read-only for it to stay held.

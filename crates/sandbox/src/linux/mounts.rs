@@ -41,6 +41,12 @@ enum Operation {
         source: CString,
         attributes: u64,
     },
+    /// Masks a file with a new one of the staging root.
+    Replace {
+        source: CString,
+        mode: u32,
+        content: Vec<u8>,
+    },
     /// Masks a file if this kernel has it.
     Cover,
     /// Writes the first of these values that the kernel accepts.
@@ -51,6 +57,7 @@ enum Operation {
 enum Entry {
     Folder,
     File,
+    Text(Vec<u8>),
     Link(CString),
 }
 
@@ -102,6 +109,13 @@ impl Mounts {
                 Node::Processes => mounts.processes(extras),
                 Node::Link(target) => mounts.make(path, Entry::Link(c_string(target))),
                 Node::Mask { is_dir } => mounts.mask(path, *is_dir),
+                Node::Blank { bytes, executable } => {
+                    let source = c_string(format!("/blank-{}", mounts.operations.len()));
+                    let mode = if *executable { 0o555 } else { 0o444 };
+                    let content = vec![b'\n'; *bytes];
+                    mounts.push(path, Operation::Replace { source, mode, content });
+                }
+                Node::Text(text) => mounts.make(path, Entry::Text(text.clone())),
                 Node::Host { writable: false, .. } => mounts.bind(path, path, READ_ONLY),
                 Node::Host { writable: true, .. } => {
                     // The kernel refuses to rename or remove a name that is mounted on anywhere
@@ -147,7 +161,7 @@ impl Mounts {
             }
         }
         match node {
-            Node::Link(_) => {}
+            Node::Link(_) | Node::Text(_) => {}
             Node::Host { is_dir: false, .. } => self.make(path, Entry::File),
             _ => self.make(path, Entry::Folder),
         }
@@ -232,6 +246,7 @@ impl Operation {
                     Entry::File => {
                         fs::mknodat(folder, name, FileType::RegularFile, Mode::empty(), 0)
                     }
+                    Entry::Text(text) => create(folder, name, 0o644, text),
                     Entry::Link(text) => fs::symlinkat(text.as_c_str(), folder, name),
                 }
             }
@@ -239,6 +254,10 @@ impl Operation {
                 mount::mount(*kind, target, *kind, *flags, options.as_c_str())
             }
             Self::Bind { source, attributes } => bind(source, target, *attributes),
+            Self::Replace { source, mode, content } => {
+                create(CWD, source, *mode, content)?;
+                bind(source, target, READ_ONLY)
+            }
             Self::Cover => match bind(FILE_MASK, target, READ_ONLY) {
                 Err(Errno::NOENT) => Ok(()),
                 other => other,
@@ -269,6 +288,15 @@ fn enter() -> Result<()> {
     pivot_root(c".", c".")?;
     mount::unmount(c".", UnmountFlags::DETACH)?;
     chdir(c"/")
+}
+
+fn create(folder: impl AsFd, name: &CStr, mode: u32, mut content: &[u8]) -> Result<()> {
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    let file = fs::openat(folder, name, flags, Mode::from_raw_mode(mode))?;
+    while !content.is_empty() {
+        content = content.get(rustix::io::write(&file, content)?..).unwrap_or_default();
+    }
+    Ok(())
 }
 
 fn bind(source: &CStr, target: &CStr, attributes: u64) -> Result<()> {

@@ -1,0 +1,293 @@
+//! From what a line's text shows to the real files that it would touch.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use writgate_core::{
+    Access, Call, CommandFact, Driver, Effect, Fact, Facts, FileFact, Label, Refusal, Source,
+};
+use writgate_inspect::shell::FileUse;
+
+use super::environment::Environment;
+use super::line::Line;
+use super::survey::{Named, Survey};
+use super::{Shell, git, glob};
+use crate::blocking::off_thread;
+
+/// The most facts that one pattern or folder adds. The gate judges 1,024 in all.
+const MAX_MATCHES: usize = 256;
+const MAX_ENTRIES: usize = 2_000_000;
+
+/// Programs that run no code of the workspace's, and touch only what their words name.
+const PLAIN: &str = "\
+    cd pushd true false : exit set test [ [[ echo printf pwd sleep seq date basename dirname tr \
+    env timeout time nice command sh bash xargs cat tac head tail wc nl cut paste sort uniq diff \
+    cmp ls tree du stat file realpath readlink grep egrep fgrep rg find sed awk jq base64 md5sum \
+    sha256sum tee touch mkdir rmdir rm cp mv chmod truncate";
+
+pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Result<Survey, Refusal> {
+    let found = if sandboxed { line.analyse().sandboxed() } else { line.analyse() };
+    let mut survey = Survey {
+        facts: Facts::new(Effect::Execute),
+        cwd: shell.places.root().into(),
+        named: Vec::new(),
+        is_plain: found.commands.iter().all(is_plain),
+        lists_by_pattern: false,
+    };
+    for command in found.commands.iter().filter(|command| command.networked) {
+        let program = command.words.first().filter(|_| !command.opaque);
+        let origin = found.hosts.first().map(|host| &host.name).or(program);
+        survey.facts.labels.insert(Label::new(Source::Web, origin.map_or("shell", String::as_str)));
+    }
+    survey.facts.touches.extend(found.commands.into_iter().map(Fact::Command));
+    survey.facts.touches.extend(found.hosts.into_iter().map(Fact::Host));
+
+    let mut surveyor = Surveyor { shell, sandboxed, survey, refusal: line.objection() };
+    if let Some(cwd) = &line.cwd {
+        surveyor.start_in(cwd).await;
+    }
+    for file in &found.files {
+        if !surveyor.is_after_failed_cd(file, &found.files) {
+            surveyor.add(file).await;
+        }
+    }
+    if let Some(config) = git::changed_config(&surveyor.survey) {
+        let files = surveyor.locate(&config.to_string_lossy(), Access::Write).await;
+        files.into_iter().for_each(|file| surveyor.name(Named::exact(file)));
+    }
+    match surveyor.refusal {
+        Some(refusal) => Err(refusal.with_facts(surveyor.survey.facts)),
+        None => Ok(surveyor.survey),
+    }
+}
+
+/// The facts that the file driver gives for `path`.
+pub(super) async fn of_path(shell: &Shell, path: &str, access: Access) -> Result<Facts, Refusal> {
+    shell.files.facts(&file_call(path, access)?).await
+}
+
+pub(super) fn file_call(path: &str, access: Access) -> Result<Call, Refusal> {
+    let call = match access {
+        Access::Read => Call::new("file.read", json!({"path": path})),
+        Access::Write => Call::new("file.write", json!({"path": path, "content": ""})),
+    };
+    call.map_err(|error| Refusal::invalid(error.to_string()))
+}
+
+struct Surveyor<'a> {
+    shell: &'a Shell,
+    sandboxed: bool,
+    survey: Survey,
+    refusal: Option<Refusal>,
+}
+
+impl Surveyor<'_> {
+    async fn start_in(&mut self, cwd: &str) {
+        let ends = match of_path(self.shell, cwd, Access::Read).await {
+            Ok(facts) => facts.files().cloned().collect(),
+            Err(refusal) => {
+                let reason = refusal.denial().reason.replace("`path`", "`cwd`");
+                self.refusal.get_or_insert(Refusal::new(refusal.denial().code, reason));
+                Vec::new()
+            }
+        };
+        self.survey.cwd = ends.first().map_or(self.survey.cwd.clone(), |end| (&end.path).into());
+        // Naming the root says no more than leaving it out.
+        for file in ends.into_iter().filter(|end| end.path != self.shell.places.root()) {
+            self.name(Named { file, recursive: true, names_only: true, guessed: false });
+        }
+    }
+
+    async fn add(&mut self, used: &FileUse) {
+        let text = used.joined();
+        let (start, rest) = match (text.strip_prefix('~'), self.shell.places.home()) {
+            (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => {
+                (home.into(), rest)
+            }
+            (Some(rest), None) if rest.is_empty() || rest.starts_with('/') => return self.doubt(),
+            _ if text.starts_with('/') => (PathBuf::from("/"), text.as_str()),
+            _ => (self.survey.cwd.clone(), text.as_str()),
+        };
+        if !used.glob {
+            return self
+                .add_path(&start.join(rest.trim_start_matches('/')), used, used.recursive)
+                .await;
+        }
+        let lists = self.sandboxed && used.names_only;
+        let folder = glob::folder(&start, rest).filter(|_| self.sandboxed);
+        let matches = (!lists || folder.is_none()).then(|| glob::expand(&start, rest, MAX_MATCHES));
+        match (matches.flatten(), folder) {
+            (Some(paths), _) => {
+                let is_option = |path: &PathBuf| {
+                    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"-"))
+                };
+                if !used.path.contains('/') && paths.iter().any(is_option) {
+                    self.doubt();
+                }
+                for path in paths {
+                    self.add_path(&path, used, used.recursive).await;
+                }
+            }
+            // The sandbox leaves out whatever in the folder the policy does not allow.
+            (None, Some(folder)) => {
+                self.survey.lists_by_pattern |= lists;
+                self.add_path(&folder, used, true).await;
+            }
+            (None, None) => self.doubt(),
+        }
+    }
+
+    async fn add_path(&mut self, path: &Path, used: &FileUse, recursive: bool) {
+        let access = used.access();
+        let sign = if access == Access::Read { Some(path) } else { path.parent() };
+        if used.guessed && sign.is_none_or(|sign| sign.symlink_metadata().is_err()) {
+            return;
+        }
+        if used.guessed && access == Access::Write && !sign.is_some_and(Path::is_dir) {
+            return;
+        }
+        // In the sandbox these are the command's own, and show nothing of this machine.
+        if self.sandboxed
+            && ["/proc", "/dev/shm"].iter().any(|own| path.starts_with(own))
+            && !path.ends_with("environ")
+        {
+            // Links there lead back into the workspace.
+            self.survey.is_plain = false;
+            return;
+        }
+        let Some(text) = path.to_str() else { return self.doubt() };
+        for file in self.locate(text, access).await {
+            if self.is_installed_program(used, &file) {
+                continue;
+            }
+            let recursive = recursive && Path::new(&file.path).is_dir();
+            if recursive && !used.names_only && !self.sandboxed {
+                self.add_beneath(&file.path, access).await;
+            }
+            self.name(Named {
+                file,
+                recursive,
+                names_only: used.names_only,
+                guessed: used.guessed,
+            });
+        }
+    }
+
+    /// After `cd docs; cat ../a`, the analysis also lists the `../a` of a `cd` that failed. Where
+    /// that is nothing, lies outside the root and the sandbox would stop it, nobody need be asked.
+    fn is_after_failed_cd(&self, used: &FileUse, all: &[FileUse]) -> bool {
+        let (cwd, places) = (&self.survey.cwd, &self.shell.places);
+        let is_further = |other: &FileUse| {
+            other.path == used.path
+                && other.folder.len() > used.folder.len()
+                && cwd.join(&other.folder).is_dir()
+        };
+        let is_nothing = |path: &String| !places.is_in_root(path) && !Path::new(path).exists();
+        self.sandboxed
+            && !used.glob
+            && used.path.starts_with("../")
+            && places
+                .resolve(&cwd.join(used.joined()).to_string_lossy())
+                .is_ok_and(|path| is_nothing(&path))
+            && all.iter().take(MAX_MATCHES).any(is_further)
+    }
+
+    /// Any sandbox lets installed programs start, so naming one by its path asks for no more than
+    /// naming it bare. A virtual environment's `python` is a link to such a one.
+    fn is_installed_program(&self, used: &FileUse, file: &FileFact) -> bool {
+        self.sandboxed
+            && file.access == Access::Read
+            && !self.shell.places.is_in_root(&file.path)
+            && self.survey.facts.commands().any(|one| one.words.first() == Some(&used.path))
+            && Environment::new(self.shell).is_installed(file.path.as_ref())
+    }
+
+    /// With no sandbox to hide them, the files in `folder` that stand out are facts too.
+    async fn add_beneath(&mut self, folder: &str, access: Access) {
+        let follows = self.survey.follows_links();
+        let (shell, folder) = (self.shell.clone(), PathBuf::from(folder));
+        match off_thread(move || Ok(standing_out(&shell, folder, follows))).await {
+            Ok(Some(paths)) => {
+                for path in paths {
+                    let files = self.locate(&path.to_string_lossy(), access).await;
+                    files.into_iter().for_each(|file| self.name(Named::exact(file)));
+                }
+            }
+            Ok(None) | Err(_) => self.doubt(),
+        }
+    }
+
+    async fn locate(&mut self, path: &str, access: Access) -> Vec<FileFact> {
+        let facts = of_path(self.shell, path, access).await.or_else(|refusal| {
+            let facts = refusal.facts().cloned().ok_or(());
+            if refusal.denial().code.counts_toward_quarantine() {
+                self.refusal.get_or_insert(refusal);
+            } else {
+                self.doubt();
+            }
+            facts
+        });
+        facts.iter().flat_map(Facts::files).cloned().collect()
+    }
+
+    fn name(&mut self, named: Named) {
+        let fact = Fact::File(named.file.clone());
+        // Past the gate's limit the call is refused anyway, and the search would only grow.
+        if self.survey.facts.touches.len() > 2048 || !self.survey.facts.touches.contains(&fact) {
+            self.survey.facts.touches.push(fact);
+        }
+        self.survey.named.push(named);
+    }
+
+    /// The files that the line touches are not all known.
+    fn doubt(&mut self) {
+        self.survey.is_plain = false;
+        for fact in &mut self.survey.facts.touches {
+            if let Fact::Command(command) = fact {
+                (command.opaque, command.read_only) = (true, false);
+            }
+        }
+    }
+}
+
+fn is_plain(command: &CommandFact) -> bool {
+    let Some((program, rest)) = command.words.split_first() else { return false };
+    let runs_a_file =
+        ["sh", "bash"].contains(&program.as_str()) && rest.first().is_none_or(|word| word != "-c");
+    !command.opaque
+        && !command.networked
+        && !runs_a_file
+        && PLAIN.split(' ').any(|name| name == program)
+}
+
+/// What beneath `top` could be judged unlike `top`, or `None` if that is too much to list.
+fn standing_out(shell: &Shell, top: PathBuf, follows_links: bool) -> Option<Vec<PathBuf>> {
+    let (mut folders, mut found, mut entries) = (vec![top], Vec::new(), 0);
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            let (kind, name) = (entry.file_type().ok()?, entry.file_name());
+            let leads_away = follows_links && kind.is_symlink();
+            entries += 1;
+            if entries > MAX_ENTRIES
+                || found.len() > MAX_MATCHES
+                || (leads_away && entry.path().is_dir())
+            {
+                return None;
+            }
+            if leads_away
+                || shell.narrowing.is_none()
+                || shell.landmarks.stands_out(&folder, &name, false)
+                || (kind.is_dir() && shell.landmarks.stands_out(&folder, &name, true))
+            {
+                found.push(entry.path());
+                // A pattern such as `private/*` covers what is in a folder, and not the folder.
+                let inner = kind.is_dir().then(|| fs::read_dir(entry.path()).ok()).flatten();
+                found.extend(inner.into_iter().flatten().flatten().map(|one| one.path()).min());
+            }
+            folders.extend(kind.is_dir().then(|| entry.path()));
+        }
+    }
+    found.sort();
+    Some(found)
+}

@@ -1,0 +1,132 @@
+//! Lets Git work beside hidden files, without committing what stands in for them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use writgate_core::CommandFact;
+use writgate_sandbox::Profile;
+
+use super::survey::Survey;
+
+const IGNORE: &str = "/dev/shm/.writgate/ignore";
+const ATTRIBUTES: &str = "/dev/shm/.writgate/attributes";
+
+/// The repository's settings, if the line asks Git to change them. They name programs that run
+/// later, so that is a write which the policy must see.
+pub(super) fn changed_config(survey: &Survey) -> Option<PathBuf> {
+    let changes = |command: &CommandFact| match command.words.as_slice() {
+        [git, action, rest @ ..] if git == "git" && !command.read_only => match action.as_str() {
+            "config" => {
+                rest.iter().all(|word| !["--global", "--file", "-f"].contains(&word.as_str()))
+            }
+            "remote" => rest
+                .first()
+                .is_some_and(|word| !["show", "update", "prune"].contains(&word.as_str())),
+            _ => false,
+        },
+        _ => false,
+    };
+    let top = survey.facts.commands().any(changes).then(|| top_of(&survey.cwd))??;
+    Some(top.join(".git/config"))
+}
+
+/// Whether Git would take a blank stand-in for `file` to be unchanged. A filter that the
+/// repository names comes before ours, and would commit the blank.
+pub(super) fn can_blank(file: &Path) -> bool {
+    let Some(top) = top_of(file) else { return true };
+    let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
+    let lists = folders
+        .map(|folder| folder.join(".gitattributes"))
+        .chain([top.join(".git/info/attributes")]);
+    let filters = |line: &str| line.contains("filter") && !line.contains("filter=lfs");
+    !lists.filter_map(|list| text_of(&list)).any(|text| text.lines().any(filters))
+}
+
+/// Has Git ignore the paths that are `withheld`, and take the `blank` ones from its index.
+pub(super) fn configure(
+    mut profile: Profile,
+    home: Option<&Path>,
+    withheld: &[PathBuf],
+    blank: &[PathBuf],
+) -> Profile {
+    let own = |name: &str| text_of(&home?.join(name));
+    if let Some(home) = home {
+        let settings: String = [".config/git/config", ".gitconfig"]
+            .into_iter()
+            .filter_map(own)
+            .map(|text| identity(&text))
+            .collect();
+        profile = profile.file(home.join(".gitconfig"), settings);
+    }
+    let ignored = [".config/git/ignore", ".gitignore_global"].into_iter().filter_map(own);
+    let ignored: String = ignored
+        .chain(withheld.iter().filter_map(|path| pattern(path)))
+        .map(|line| line + "\n")
+        .collect();
+    // Only quotes let a pattern of attributes hold a space.
+    let quoted = |pattern: String| pattern.replace('\\', "\\\\").replace('"', "\\\"");
+    let filtered = blank.iter().filter_map(|path| pattern(path));
+    let filtered: String = filtered
+        .map(|pattern| format!("\"{}\" filter=writgate -text\n", quoted(pattern)))
+        .collect();
+    let mut settings = vec![("core.excludesFile", IGNORE)];
+    if !filtered.is_empty() {
+        settings.extend([
+            ("core.attributesFile", ATTRIBUTES),
+            ("filter.writgate.clean", "git cat-file blob :0:%f"),
+            ("filter.writgate.smudge", "cat"),
+            ("filter.writgate.required", "true"),
+        ]);
+    }
+    profile = profile
+        .file(IGNORE, ignored)
+        .file(ATTRIBUTES, filtered)
+        .env("GIT_CONFIG_COUNT", settings.len().to_string());
+    settings.into_iter().enumerate().fold(profile, |profile, (at, (key, value))| {
+        profile
+            .env(format!("GIT_CONFIG_KEY_{at}"), key)
+            .env(format!("GIT_CONFIG_VALUE_{at}"), value)
+    })
+}
+
+/// The lines of a user's settings that say who commits. The others may hold credentials.
+fn identity(settings: &str) -> String {
+    let (mut section, mut kept) = (String::new(), String::new());
+    for line in settings.lines().map(str::trim) {
+        let key = line.split('=').next().unwrap_or_default().trim().to_lowercase();
+        match (section.as_str(), key.as_str()) {
+            _ if line.starts_with('[') => section = line.to_lowercase(),
+            ("[user]", "name" | "email") | ("[init]", "defaultbranch") => {
+                kept += &format!("{section}\n{line}\n")
+            }
+            _ => {}
+        }
+    }
+    kept
+}
+
+/// A pattern for exactly `path` in its repository.
+fn pattern(path: &Path) -> Option<String> {
+    let path = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
+    let mut pattern = String::from("/");
+    for character in path.strip_prefix(top_of(path.parent()?)?).ok()?.to_string_lossy().chars() {
+        match character {
+            '*' | '?' | '[' | '\\' | ' ' => pattern.extend(['\\', character]),
+            // A pattern cannot spell these, and a wildcard takes one byte.
+            char::REPLACEMENT_CHARACTER => pattern.push('*'),
+            _ if character.is_ascii_control() => pattern.push('?'),
+            _ => pattern.push(character),
+        }
+    }
+    Some(pattern)
+}
+
+fn top_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// A command could have left a pipe or an endless file under this name.
+fn text_of(path: &Path) -> Option<String> {
+    fs::metadata(path).ok().filter(|file| file.is_file() && file.len() < 1 << 20)?;
+    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into())
+}
