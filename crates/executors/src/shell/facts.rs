@@ -63,7 +63,7 @@ pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Resul
 }
 
 /// The facts that the file driver gives for `path`.
-pub(super) async fn of_path(shell: &Shell, path: &str, access: Access) -> Result<Facts, Refusal> {
+async fn of_path(shell: &Shell, path: &str, access: Access) -> Result<Facts, Refusal> {
     shell.files.facts(&file_call(path, access)?).await
 }
 

@@ -90,12 +90,7 @@ impl<'a> Judge<'a> {
     /// The verdict on this very call, had it named `path` too.
     fn sift(&self, path: &Path, access: Access) -> Option<Sifted> {
         let name = path.to_string_lossy();
-        let mut files = vec![Fact::File(FileFact::new(name.as_ref(), access))];
-        if !name.is_ascii() {
-            // The file driver knows the other spellings of such a name.
-            let facts = self.runtime.block_on(facts::of_path(&self.job.shell, &name, access));
-            files.extend(facts.into_iter().flat_map(|facts| facts.touches));
-        }
+        let files = vec![Fact::File(FileFact::new(name.as_ref(), access))];
         let mut sifted = self.with_commands(files.clone());
         let is_telling = match self.commands {
             Decided::Allow => true,

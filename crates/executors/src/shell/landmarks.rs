@@ -45,8 +45,6 @@ struct Index {
     owners: Vec<usize>,
     /// The patterns that have no such text.
     always: Vec<usize>,
-    /// A name may be another spelling of one that a pattern holds.
-    has_accents: bool,
 }
 
 impl Landmarks {
@@ -66,11 +64,9 @@ impl Landmarks {
     /// in `folder`.
     pub(super) fn stands_out(&self, folder: &Path, name: &OsStr, is_dir: bool) -> bool {
         let index = self.index.get_or_init(|| self.build());
-        if index.has_accents && !(name.is_ascii() && folder.as_os_str().is_ascii()) {
-            return true;
-        }
-        let hits =
-            index.search.iter().flat_map(|all| all.find_overlapping_iter(name.as_encoded_bytes()));
+        let text = name.to_string_lossy();
+        let folded = PathPattern::fold(&text);
+        let hits = index.search.iter().flat_map(|all| all.find_overlapping_iter(folded.as_ref()));
         let hits = hits.filter_map(|hit| index.owners.get(hit.pattern().as_usize()));
         let mut suspects =
             hits.chain(&index.always).filter_map(|at| self.patterns.get(*at)).peekable();
@@ -112,17 +108,16 @@ impl Landmarks {
             match telltales(pattern) {
                 Some(own) => {
                     owners.extend(own.iter().map(|_| at));
-                    texts.extend(own);
+                    texts.extend(own.iter().map(|text| PathPattern::fold(text).into_owned()));
                 }
                 None => always.push(at),
             }
         }
-        let search = AhoCorasick::builder().ascii_case_insensitive(true).build(texts).ok();
+        let search = AhoCorasick::new(texts).ok();
         if search.is_none() {
             always = (0..self.patterns.len()).collect();
         }
-        let has_accents = self.patterns.iter().any(|(_, pattern)| !pattern.to_string().is_ascii());
-        Index { search, owners, always, has_accents }
+        Index { search, owners, always }
     }
 }
 
@@ -189,7 +184,7 @@ mod tests {
             let matches = |path: PathBuf| pattern.matches(&FileFact::new(path.to_str().unwrap(), Access::Read));
             let mut folders = vec![PathBuf::from("/w")];
             while let Some(folder) = folders.pop() {
-                for name in ["a", "b", "ab", "c"] {
+                for name in ["a", "B", "ab", "\u{e1}"] {
                     let (usual, path) = (matches(folder.join(ANY_NAME)), folder.join(name));
                     for (is_dir, own) in [(false, path.clone()), (true, path.join(ANY_NAME))] {
                         let stands_out = landmarks.stands_out(&folder, name.as_ref(), is_dir);

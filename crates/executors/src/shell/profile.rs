@@ -132,23 +132,22 @@ impl Plan<'_> {
             }
             let level = if writes { Level::Write } else { Level::Read };
             self.view.need(path, level);
+            self.add_links(named);
             if !is_grantable(path) || self.around(path) >= level {
                 continue;
             }
-            if named.recursive {
-                self.search(path)
-            } else {
-                self.tops.push(path.into())
-            }
-            // The links on the way there must exist too.
-            if let Some(asked) = named
-                .file
-                .asked
-                .as_deref()
-                .filter(|asked| real(asked.as_ref()).as_deref() == Some(path))
-            {
-                self.edit(|profile| profile.read(asked));
-            }
+            if named.recursive { self.search(path) } else { self.tops.push(path.into()) }
+        }
+    }
+
+    /// Makes the links exist by which the line spelt a path.
+    fn add_links(&mut self, named: &Named) {
+        let Some(asked) = named.file.asked.as_deref().map(Path::new) else { return };
+        if let Some(folder) = asked.ancestors().find(|folder| folder.is_dir()) {
+            self.edit(|profile| profile.empty(folder));
+        }
+        if asked.is_file() && real(asked).as_deref() == Some(named.path()) {
+            self.edit(|profile| profile.read(asked));
         }
     }
 

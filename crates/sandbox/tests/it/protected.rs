@@ -123,3 +123,13 @@ fn a_reserved_name_is_held_until_the_last_command_ends() {
     works(&project.profile().read_only(".agent/settings.json"), create);
     fails(&profile, create, "Read-only");
 }
+
+#[test]
+fn a_blank_file_has_only_its_size_and_a_supplied_one_stays_private() {
+    let project = project!();
+    project.put(".env", "secret");
+    let profile = project.profile().blank(".env").file("/dev/shm/a/b", "given").file("own", "x");
+    assert_eq!(works(&profile, "tr '\\n' . < .env; cat /dev/shm/a/b; ls"), "......given");
+    assert!(works(&profile, "(echo x > .env) 2>&1 || true").contains(".env: "));
+    assert_eq!(works(&project.profile(), "cat .env"), "secret");
+}

@@ -100,19 +100,20 @@ async fn one_path_policy_serves_commands_too() {
     for (policy, _) in only("grep, ls", deny) {
         let world = World::new();
         world.write("ws/private.txt", "TODO MARKER\n");
+        world.write("ws/PRIVATE.TXT", "TODO MARKER\n");
         world.write("ws/open.txt", "TODO open\n");
         let (_, run) = world.start(&policy).await;
         for line in
             ["grep MARKER private.txt", "grep MARKER *.txt", "cd docs; grep . ../private.txt"]
         {
-            run.call(sh(line)).await.denied(Code::DeniedByRule, "private.txt");
+            run.call(sh(line)).await.denied(Code::DeniedByRule, "rule private");
         }
         assert_eq!(output(&run, "ls *.txt").await, "open.txt\n");
         let found = result(&run, sh("grep -r TODO .")).await;
         assert_eq!(found, json!({"stdout": "./open.txt:TODO open\n", "stderr": "", "exitCode": 0}));
 
         // After a check, nothing would hide the file.
-        run.check(sh("grep -r TODO .")).await.denied(Code::DeniedByRule, "private.txt");
+        run.check(sh("grep -r TODO .")).await.denied(Code::DeniedByRule, "rule private");
         run.check(sh("grep -r alpha docs")).await.allowed();
     }
 }
