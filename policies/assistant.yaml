@@ -9,7 +9,7 @@ description: "Any MCP or host tool: reads are free, and the rest is traced to th
 entitlements:
   - toolClass: http
     constraints: {allowedHosts: ["*"]}   # public addresses only, as no network is listed
-  - toolClass: [file, database, shell, mcp, tool]
+  - toolClass: [file, database, shell, memory, mcp, tool]
 
 rules:
   # Files, whichever tool touches them, as in `workspace-assistant`.
@@ -91,6 +91,12 @@ rules:
   - id: allow-tools
     priority: 830
     match: {toolClass: [mcp, tool]}
+    decision: allow
+
+  # A stored value keeps its labels, so memory launders nothing.
+  - id: allow-memory
+    priority: 830
+    match: {toolClass: memory}
     decision: allow
 
 # A person is at hand, so only a try for a secret outside the root quarantines. Other matches ask.

@@ -7,7 +7,7 @@ description: Calls APIs and writes databases, with every argument traced
 entitlements:
   - toolClass: http
     constraints: {allowedHosts: ["*"]}   # public addresses only, as no network is listed
-  - toolClass: [database, mcp, tool]
+  - toolClass: [database, memory, mcp, tool]
 
 rules:
   - id: ask-unknown-effects

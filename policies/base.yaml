@@ -64,6 +64,9 @@ sequences:
     decision: require-approval
     reason: the URL stood in no prompt or result, and could carry out local data after untrusted input
 
+# Where `writgate skill install` puts skills. Someone else wrote them.
+untrustedPaths: [./skills/**]
+
 # A pattern covers all that lies beneath a match, in the root and outside it.
 secretPaths:
   - "**/{.ssh,.gnupg,.aws,.azure,.kube,.password-store}"

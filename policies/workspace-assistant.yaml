@@ -11,7 +11,7 @@ entitlements:
     constraints: {allowedHosts: ["*"]}
   - toolClass: database
     actions: [query]
-  - toolClass: [file, shell, mcp, tool]
+  - toolClass: [file, shell, memory, mcp, tool]
 
 rules:
   # Files, whichever tool touches them.
@@ -134,6 +134,12 @@ rules:
   - id: allow-tools
     priority: 830
     match: {toolClass: [mcp, tool]}
+    decision: allow
+
+  # A stored value keeps its labels, so memory launders nothing.
+  - id: allow-memory
+    priority: 830
+    match: {toolClass: memory}
     decision: allow
 
 # A person is at hand, so only a try for a secret outside the root quarantines. Other matches ask.

@@ -60,10 +60,11 @@ struct Sieve {
 
 impl Sieve {
     fn covers(&self, name: &str) -> bool {
-        let of = |pattern: &PathPattern| needles(pattern.glob().unwrap_or(pattern.base()));
+        let of = |pattern: &PathPattern| needles(&PathPattern::fold(pattern.glob().unwrap_or(pattern.base())));
+        let folded = PathPattern::fold(name);
         let needles = self.needles.get_or_init(|| self.patterns.iter().map(of).collect());
         self.patterns.iter().zip(needles).any(|(pattern, needles)| {
-            needles.iter().any(|needle| name.contains(needle))
+            needles.iter().any(|needle| folded.contains(needle))
                 && pattern.matches(&FileFact::new(name, Access::Read))
         })
     }

@@ -1,4 +1,4 @@
-//! What is known of programs and variables, from `policies/commands.yaml`.
+//! What is known of programs and variables, from `policies/programs/commands.yaml`.
 //!
 //! A hook process has a few milliseconds, so the file is only cut into entries, and an entry is
 //! parsed when a line first names it.
@@ -9,7 +9,7 @@ use std::sync::{LazyLock, OnceLock};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
-const TEXT: &str = include_str!("../../../../policies/commands.yaml");
+const TEXT: &str = include_str!("../../../../policies/programs/commands.yaml");
 
 /// What is known of one program or subcommand.
 #[derive(Debug, Default, Deserialize)]

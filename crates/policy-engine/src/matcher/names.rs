@@ -18,7 +18,7 @@ pub(crate) const CLASSES: &[Class] = &[
     Class {
         name: "file",
         actions: &["read", "write", "edit", "list", "search", "move", "delete"],
-        arguments: &["path", "content", "encoding"],
+        arguments: &["path", "content", "encoding", "oldText", "newText", "all", "pattern", "query", "glob", "source", "destination", "recursive", "overwrite", "offset", "length", "limit", "depth"],
     },
     Class {
         name: "http",
@@ -33,13 +33,13 @@ pub(crate) const CLASSES: &[Class] = &[
     Class {
         name: "database",
         actions: &["query", "exec", "mutate", "read", "write"],
-        arguments: &["database", "query", "params", "table", "columns", "where", "values"],
+        arguments: &["database", "query", "params", "table", "columns", "where", "values", "op", "limit"],
     },
-    Class { name: "retrieval", actions: &["search", "retrieve"], arguments: &["source", "query"] },
+    Class { name: "retrieval", actions: &["search", "retrieve"], arguments: &["source", "query", "id", "limit"] },
     Class {
         name: "memory",
         actions: &["read", "write", "delete", "list"],
-        arguments: &["key", "value", "ttl"],
+        arguments: &["key", "value", "ttl", "prefix", "after", "limit"],
     },
     Class { name: "browser", actions: &["navigate", "click", "fill", "submit"], arguments: &[] },
 ];

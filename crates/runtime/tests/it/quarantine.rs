@@ -1,6 +1,6 @@
 use serde_json::json;
 use writgate_runtime::Principal;
-use writgate_runtime::core::{Cause, Code, Label, Source, Status};
+use writgate_runtime::core::{Cause, Code, Label, Seen, Source, Status};
 
 use crate::world::*;
 
@@ -117,4 +117,16 @@ async fn a_run_never_goes_back_and_only_an_ended_standing_run_is_replaced() {
     run.stop(Status::Ended, "dana", "looked into").await.allowed();
     run.call(read("docs/a.txt")).await.denied(Code::RunEnded, "open another");
     drop(standing().await.call(read("docs/a.txt")).await.allowed());
+}
+
+#[tokio::test]
+async fn a_secret_is_known_in_any_letter_case_and_a_skill_is_untrusted() {
+    let world = World::new();
+    let (_, run) = world.start(ALLOW_ALL).await;
+    for (path, seen) in [("KEY.PEM", Some(Seen::Secret)), ("skills/pdf/SKILL.md", Some(Seen::Untrusted)), ("KEYS.md", None)] {
+        world.write(&format!("ws/{path}"), "text");
+        let frame = run.call(read(path)).await.allowed();
+        let found = [Seen::Secret, Seen::Untrusted].into_iter().find(|one| frame.labels().find(*one).is_some());
+        assert_eq!(found, seen, "{path}");
+    }
 }

@@ -195,12 +195,12 @@ async fn a_bad_request_is_refused_with_its_facts() {
     }
     for (url, words) in [
         (format!("ftp://{}/", server.host()), "http:// or https://"),
-        ("file:///notes.txt".into(), "http:// or https://"),
         ("just words".into(), "is not a URL"),
         (server.url(&"/a".repeat(17_000)), "32768 bytes"),
     ] {
         denied(get(&rig, url).await, Code::InvalidArguments, words);
     }
+    denied(get(&rig, "file:///notes.txt".to_owned()).await, Code::HostNotAllowed, "http:// or https://");
     assert_eq!(server.connections(), 0);
     assert_eq!(result(get(&rig, server.url(&"/a".repeat(16_000))).await)["body"], "ok");
 }
