@@ -32,6 +32,7 @@ pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Resul
         facts: Facts::new(Effect::Execute),
         cwd: shell.places.root().into(),
         named: Vec::new(),
+        spellings: Vec::new(),
         is_plain: found.commands.iter().all(is_plain),
         lists_by_pattern: false,
     };
@@ -158,6 +159,7 @@ impl Surveyor<'_> {
         }
         let Some(text) = path.to_str() else { return self.doubt() };
         for file in self.locate(text, access).await {
+            self.survey.spellings.extend((path != Path::new(&file.path)).then(|| path.into()));
             if self.is_installed_program(used, &file) {
                 continue;
             }

@@ -125,6 +125,7 @@ impl Plan<'_> {
         if job.shell.foreground.is_some() {
             return;
         }
+        self.add_links();
         for named in &job.survey.named {
             let (path, writes) = (named.path(), named.file.access == Access::Write);
             if writes {
@@ -132,7 +133,6 @@ impl Plan<'_> {
             }
             let level = if writes { Level::Write } else { Level::Read };
             self.view.need(path, level);
-            self.add_links(named);
             if !is_grantable(path) || self.around(path) >= level {
                 continue;
             }
@@ -140,14 +140,17 @@ impl Plan<'_> {
         }
     }
 
-    /// Makes the links exist by which the line spelt a path.
-    fn add_links(&mut self, named: &Named) {
-        let Some(asked) = named.file.asked.as_deref().map(Path::new) else { return };
-        if let Some(folder) = asked.ancestors().find(|folder| folder.is_dir()) {
-            self.edit(|profile| profile.empty(folder));
-        }
-        if asked.is_file() && real(asked).as_deref() == Some(named.path()) {
-            self.edit(|profile| profile.read(asked));
+    /// Makes the links exist by which the line spells its paths.
+    fn add_links(&mut self) {
+        let survey = &self.job.survey;
+        for spelt in &survey.spellings {
+            if let Some(folder) = spelt.ancestors().find(|folder| folder.is_dir()) {
+                self.edit(|profile| profile.empty(folder));
+            }
+            let is_admitted = |real: PathBuf| survey.named.iter().any(|named| named.path() == real);
+            if spelt.is_file() && real(spelt).is_some_and(is_admitted) {
+                self.edit(|profile| profile.read(spelt));
+            }
         }
     }
 

@@ -10,6 +10,8 @@ pub(super) struct Survey {
     pub(super) named: Vec<Named>,
     /// Its programs run no code of the workspace's, and touch only what their words name.
     pub(super) is_plain: bool,
+    /// The paths as the line spells them, where links make that differ from their real names.
+    pub(super) spellings: Vec<PathBuf>,
     /// It lists names by a pattern, which is to pass over hidden files.
     pub(super) lists_by_pattern: bool,
 }
