@@ -129,3 +129,16 @@ fn doctor_creates_nothing_and_names_each_problem_with_its_fix() {
     let broken: Vec<_> = broken.map(|check| check["name"].as_str().unwrap()).collect();
     assert_eq!((ran.status, broken), (1, vec!["state folder", "keys", "ledger", "policy"]));
 }
+
+#[test]
+fn a_link_planted_in_path_shows_nothing() {
+    let machine = Machine::new();
+    machine.write("other/bin/a.txt", "seen");
+    std::os::unix::fs::symlink("ws", machine.path("alias")).unwrap();
+    std::os::unix::fs::symlink("../other/bin", machine.path("ws/bin")).unwrap();
+    for (folder, expected) in [("alias/bin", ""), ("other/bin", "seen")] {
+        let mut command = script(&machine, "", "cat ../other/bin/a.txt");
+        let done = command.env("PATH", machine.path(folder)).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&done.stdout), expected, "{folder}");
+    }
+}

@@ -78,10 +78,13 @@ impl Plan<'_> {
         }
         for path in Profile::system_paths().map(PathBuf::from).chain(programs) {
             // An earlier command could have made a link in the root, to be shown its target.
-            let outside = |path: &Path| !path.starts_with(self.root);
-            if let Some(real) = real(&path)
-                .filter(|real| outside(real) && outside(&path) && real.parent().is_some())
-            {
+            let is_outside = |found: &PathBuf| {
+                let mut way = path.ancestors().filter(|_| *found != path).filter_map(real);
+                found.parent().is_some()
+                    && !found.starts_with(self.root)
+                    && !way.any(|at| at.starts_with(self.root))
+            };
+            if let Some(real) = real(&path).filter(is_outside) {
                 self.edit(|profile| profile.read(path));
                 self.show(real, Level::Read);
             }
