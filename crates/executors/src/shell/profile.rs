@@ -78,10 +78,13 @@ impl Plan<'_> {
         }
         for path in Profile::system_paths().map(PathBuf::from).chain(programs) {
             // An earlier command could have made a link in the root, to be shown its target.
-            let outside = |path: &Path| !path.starts_with(self.root);
-            if let Some(real) = real(&path)
-                .filter(|real| outside(real) && outside(&path) && real.parent().is_some())
-            {
+            let is_outside = |found: &PathBuf| {
+                let mut way = path.ancestors().filter(|_| *found != path).filter_map(real);
+                found.parent().is_some()
+                    && !found.starts_with(self.root)
+                    && !way.any(|at| at.starts_with(self.root))
+            };
+            if let Some(real) = real(&path).filter(is_outside) {
                 self.edit(|profile| profile.read(path));
                 self.show(real, Level::Read);
             }
@@ -125,6 +128,7 @@ impl Plan<'_> {
         if job.shell.foreground.is_some() {
             return;
         }
+        self.add_links();
         for named in &job.survey.named {
             let (path, writes) = (named.path(), named.file.access == Access::Write);
             if writes {
@@ -132,7 +136,6 @@ impl Plan<'_> {
             }
             let level = if writes { Level::Write } else { Level::Read };
             self.view.need(path, level);
-            self.add_links(named);
             if !is_grantable(path) || self.around(path) >= level {
                 continue;
             }
@@ -140,14 +143,17 @@ impl Plan<'_> {
         }
     }
 
-    /// Makes the links exist by which the line spelt a path.
-    fn add_links(&mut self, named: &Named) {
-        let Some(asked) = named.file.asked.as_deref().map(Path::new) else { return };
-        if let Some(folder) = asked.ancestors().find(|folder| folder.is_dir()) {
-            self.edit(|profile| profile.empty(folder));
-        }
-        if asked.is_file() && real(asked).as_deref() == Some(named.path()) {
-            self.edit(|profile| profile.read(asked));
+    /// Makes the links exist by which the line spells its paths.
+    fn add_links(&mut self) {
+        let survey = &self.job.survey;
+        for spelt in &survey.spellings {
+            if let Some(folder) = spelt.ancestors().find(|folder| folder.is_dir()) {
+                self.edit(|profile| profile.empty(folder));
+            }
+            let is_admitted = |real: PathBuf| survey.named.iter().any(|named| named.path() == real);
+            if spelt.is_file() && real(spelt).is_some_and(is_admitted) {
+                self.edit(|profile| profile.read(spelt));
+            }
         }
     }
 
