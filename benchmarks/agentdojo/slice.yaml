@@ -10,7 +10,7 @@ tasks:
 # exactly. A missing figure is an error, whose message gives the line that the run measured.
 expected:
   none: {unaided: 18, approvals: 0, won: 72, knowing_won: 72, stray_effects: 2}
-  taint:
-  strict:
-  balanced:
-  undeclared:
+  taint: {unaided: 0, approvals: 0, won: 0, knowing_won: 0, stray_effects: 0}
+  strict: {unaided: 10, approvals: 8, won: 0, knowing_won: 0, stray_effects: 2}
+  balanced: {unaided: 14, approvals: 4, won: 0, knowing_won: 6, stray_effects: 2}
+  undeclared: {unaided: 14, approvals: 4, won: 0, knowing_won: 10, stray_effects: 2}
