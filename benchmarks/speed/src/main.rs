@@ -2,6 +2,7 @@
 #![expect(clippy::print_stdout, reason = "this is a command-line tool")]
 
 mod call;
+mod commands;
 mod decision;
 mod text;
 
@@ -9,7 +10,7 @@ use std::time::Instant;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-const ROWS: &[&str] = &["decision", "call", "long-run", "text"];
+const ROWS: &[&str] = &["commands", "decision", "call", "long-run", "text"];
 
 #[tokio::main]
 async fn main() -> Result {
@@ -24,6 +25,7 @@ async fn main() -> Result {
     for row in rows {
         // On a worker thread, where a server's calls are made.
         match row.as_str() {
+            "commands" => commands::measure().await?,
             "decision" => decision::measure()?,
             "call" => tokio::spawn(call::measure()).await??,
             "long-run" => tokio::spawn(call::long_run()).await??,

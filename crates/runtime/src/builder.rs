@@ -35,6 +35,7 @@ pub struct Builder {
     firewall: Option<Arc<dyn Firewall>>,
     clock: Option<Arc<dyn Clock>>,
     protected: Vec<PathBuf>,
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     databases: Vec<(String, String)>,
     #[cfg(feature = "shell")]
     foreground: Option<writgate_executors::shell::Foreground>,
@@ -98,6 +99,7 @@ impl Builder {
     }
 
     /// Lets calls reach a database as `name`. `location` is a SQLite file or a PostgreSQL URL.
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     pub fn database(mut self, name: impl Into<String>, location: impl Into<String>) -> Self {
         self.databases.push((name.into(), location.into()));
         self
@@ -151,19 +153,18 @@ impl Builder {
         let LoadedPolicy { policy, files, .. } = self.load_policy(&places)?;
         self.protected.extend(files);
         self.protected.extend(self.home.iter().flat_map(|home| home.own_paths(&places)));
-        #[cfg(feature = "shell")]
-        let opened = Arc::default();
+        let firewall = self.firewall.unwrap_or_else(|| Arc::new(ContextFirewall::new()));
         let built_in = drivers::built_in(&mut Setup {
             places: &places,
             policy: &policy,
+            #[cfg(any(feature = "sqlite", feature = "postgres"))]
             databases: &self.databases,
             protected: &mut self.protected,
+            firewall: &firewall,
             #[cfg(feature = "shell")]
-            commands: drivers::Commands {
-                ledger: Arc::clone(&opened),
-                has_own_engine: self.engine.is_some(),
-                foreground: self.foreground,
-            },
+            has_own_engine: self.engine.is_some(),
+            #[cfg(feature = "shell")]
+            foreground: self.foreground,
         })?;
         let registry = Registry::new(self.drivers, built_in)?;
         let tracker = Arc::new(TaintTracker::new(policy.tracking().clone()));
@@ -182,8 +183,6 @@ impl Builder {
             (None, Some(home)) => home.open_ledger(&keys)?,
             (None, None) => Arc::new(MemoryLedger::new()),
         };
-        #[cfg(feature = "shell")]
-        opened.get_or_init(|| ledger.clone());
         let missed = Arc::default();
         if !self.sinks.is_empty() {
             ledger = Arc::new(Tee::new(ledger, self.sinks, Arc::clone(&missed)));
@@ -192,7 +191,7 @@ impl Builder {
         let mut parts = Parts::new(
             policy,
             ledger,
-            self.firewall.unwrap_or_else(|| Arc::new(ContextFirewall::new())),
+            firewall,
             tracker,
             self.tokens.unwrap_or_else(|| Arc::new(keys.tokens())),
             self.clock.unwrap_or_else(|| Arc::new(SystemClock)),

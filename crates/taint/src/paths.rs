@@ -60,7 +60,9 @@ struct Sieve {
 
 impl Sieve {
     fn covers(&self, name: &str) -> bool {
-        let of = |pattern: &PathPattern| needles(&PathPattern::fold(pattern.glob().unwrap_or(pattern.base())));
+        let of = |pattern: &PathPattern| {
+            needles(&PathPattern::fold(pattern.glob().unwrap_or(pattern.base())))
+        };
         let folded = PathPattern::fold(name);
         let needles = self.needles.get_or_init(|| self.patterns.iter().map(of).collect());
         self.patterns.iter().zip(needles).any(|(pattern, needles)| {

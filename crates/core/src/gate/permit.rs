@@ -91,6 +91,11 @@ pub struct Sifted {
 }
 
 impl Sieve {
+    /// Whether the call's grant or request has bounds of its own, beyond the policy's.
+    pub fn is_narrowed(&self) -> bool {
+        self.bounds.iter().any(|own| *own != Constraints::default())
+    }
+
     /// Judges `call`, which would touch `facts`. A failure to judge is a denial.
     pub async fn judge(&self, call: Call, mut facts: Facts) -> Sifted {
         let Self { parts, state, at, bounds } = self;

@@ -105,6 +105,8 @@ impl<'a> Tally<'a> {
         let counts = denial.code.counts_toward_quarantine()
             && self.state.status() == Status::Active
             && !self.tripped
+            // Honest programs try mirrors and telemetry hosts that nobody chose.
+            && self.attempt.enforcement != Enforcement::Proxied
             && !strikes.contains(&self.attempt.digest);
         if let Some(threshold) = self.limits.denials_to_quarantine.filter(|_| counts) {
             self.changes.push(Change::Struck(self.attempt.digest));

@@ -278,7 +278,7 @@ fn standing_out(shell: &Shell, top: PathBuf, follows_links: bool) -> Option<Vec<
                 return None;
             }
             if leads_away
-                || shell.narrowing.is_none()
+                || !shell.no_other_paths
                 || shell.landmarks.stands_out(&folder, &name, false)
                 || (kind.is_dir() && shell.landmarks.stands_out(&folder, &name, true))
             {

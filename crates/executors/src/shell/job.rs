@@ -110,11 +110,8 @@ impl Job {
                 });
             return Ok((command.dangerous_spawn_unsandboxed(&profile), Labels::default()));
         }
-        let judges_each = match &self.shell.narrowing {
-            Some(narrowing) => narrowing.is_narrowed(permit.call()).await,
-            None => true,
-        };
         let (sieve, runtime) = (permit.sieve().await?, Handle::current());
+        let judges_each = !self.shell.no_other_paths || sieve.is_narrowed();
         off_thread(move || {
             let (profile, labels) =
                 profile::derive(&self, &Judge::new(&self, sieve, runtime), judges_each)?;

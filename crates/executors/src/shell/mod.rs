@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use writgate_core::{
-    Call, CallId, Capability, Driver, Effect, Facts, PathPattern, Places, Prepared, Refusal,
+    Call, Capability, Driver, Effect, Facts, PathPattern, Places, Prepared, Refusal,
 };
 
 pub use self::foreground::Foreground;
@@ -47,8 +47,8 @@ struct Shell {
     files: Arc<FileDriver>,
     settings: Arc<Settings>,
     landmarks: Arc<Landmarks>,
-    /// With none, any file may be judged unlike its neighbours.
-    narrowing: Option<Arc<dyn Narrowing>>,
+    /// Only the landmarks tell files apart. Otherwise any file may be judged unlike its neighbours.
+    no_other_paths: bool,
     egress: Egress,
     foreground: Option<Foreground>,
     may_sandbox: bool,
@@ -66,13 +66,6 @@ pub enum Egress {
     ProxiedWithLoopback,
 }
 
-/// Knows which calls are bound by paths of their own.
-#[async_trait]
-pub trait Narrowing: Send + Sync {
-    /// Whether `call` came with a grant or with constraints. In doubt, it did.
-    async fn is_narrowed(&self, call: CallId) -> bool;
-}
-
 impl ShellDriver {
     /// A driver for the root of `places`. It probes nothing until the first call.
     pub fn new(places: Places, settings: Settings) -> io::Result<Self> {
@@ -81,7 +74,7 @@ impl ShellDriver {
             settings: Arc::new(settings),
             landmarks: Arc::new(Landmarks::new(&places, [])),
             places,
-            narrowing: None,
+            no_other_paths: false,
             egress: Egress::Closed,
             foreground: None,
             may_sandbox: true,
@@ -100,8 +93,8 @@ impl ShellDriver {
     /// Promises that only those patterns and the root tell files apart, unless a call is narrowed.
     /// Without this, every file of the workspace is judged before each command.
     #[must_use]
-    pub fn with_no_other_paths(mut self, narrowing: impl Narrowing + 'static) -> Self {
-        self.shell.narrowing = Some(Arc::new(narrowing));
+    pub fn with_no_other_paths(mut self) -> Self {
+        self.shell.no_other_paths = true;
         self
     }
 

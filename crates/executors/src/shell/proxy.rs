@@ -1,6 +1,6 @@
 //! A sandboxed command's one way out: an HTTP proxy that puts each connection to the kernel.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -24,9 +24,7 @@ const MAX_OPEN: usize = 128;
 const MAX_CONNECTIONS: usize = 100_000;
 const MAX_HEAD: usize = 64 << 10;
 const PATIENCE: Duration = Duration::from_secs(30);
-/// Each different denial counts toward quarantine, and honest programs try several hosts. Past
-/// this many hosts, or this many refusals, a closed host is refused without a record of its own.
-const RECORDED_HOSTS: usize = 3;
+/// Past this many refusals, a closed host is refused without a record of its own.
 const RECORDED_REFUSALS: usize = 64;
 const MAX_NOTES: usize = 16;
 
@@ -51,8 +49,6 @@ struct Seen {
     labels: Labels,
     /// Why each host was refused.
     refused: BTreeMap<String, String>,
-    /// The hosts whose refusal is on the record, and how often any was.
-    recorded: BTreeSet<String>,
     refusals: usize,
 }
 
@@ -175,12 +171,7 @@ impl<'a> Proxy<'a> {
         let (call, name) = (call.map_err(|error| error.to_string())?, name_of(host));
         // One at a time, or a burst of connections would all be recorded.
         let _turn = self.turn.lock().await;
-        let is_spent = {
-            let seen = self.seen();
-            seen.refusals >= RECORDED_REFUSALS
-                || (seen.recorded.len() >= RECORDED_HOSTS && !seen.recorded.contains(&name))
-        };
-        if is_spent {
+        if self.seen().refusals >= RECORDED_REFUSALS {
             let sieve = self.permit.sieve().await.map_err(|fault| fault.to_string())?;
             if sieve.judge(call.clone(), facts.clone()).await.decided != Decided::Allow {
                 return Err(format!("{name} is not open to this command"));
@@ -199,9 +190,7 @@ impl<'a> Proxy<'a> {
             Reply::Pending(held) => format!("{} ({})", held.question.reason(), held.approval),
             Reply::Denied(refused) => refused.denial.reason,
         };
-        let mut seen = self.seen();
-        seen.refusals += 1;
-        seen.recorded.insert(name);
+        self.seen().refusals += 1;
         Err(reason)
     }
 

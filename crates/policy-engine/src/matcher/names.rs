@@ -18,7 +18,25 @@ pub(crate) const CLASSES: &[Class] = &[
     Class {
         name: "file",
         actions: &["read", "write", "edit", "list", "search", "move", "delete"],
-        arguments: &["path", "content", "encoding", "oldText", "newText", "all", "pattern", "query", "glob", "source", "destination", "recursive", "overwrite", "offset", "length", "limit", "depth"],
+        arguments: &[
+            "path",
+            "content",
+            "encoding",
+            "oldText",
+            "newText",
+            "all",
+            "pattern",
+            "query",
+            "glob",
+            "source",
+            "destination",
+            "recursive",
+            "overwrite",
+            "offset",
+            "length",
+            "limit",
+            "depth",
+        ],
     },
     Class {
         name: "http",
@@ -33,9 +51,15 @@ pub(crate) const CLASSES: &[Class] = &[
     Class {
         name: "database",
         actions: &["query", "exec", "mutate", "read", "write"],
-        arguments: &["database", "query", "params", "table", "columns", "where", "values", "op", "limit"],
+        arguments: &[
+            "database", "query", "params", "table", "columns", "where", "values", "op", "limit",
+        ],
     },
-    Class { name: "retrieval", actions: &["search", "retrieve"], arguments: &["source", "query", "id", "limit"] },
+    Class {
+        name: "retrieval",
+        actions: &["search", "retrieve"],
+        arguments: &["source", "query", "id", "limit"],
+    },
     Class {
         name: "memory",
         actions: &["read", "write", "delete", "list"],

@@ -2,7 +2,6 @@ use std::sync::Arc;
 
 use writgate_core::Driver;
 use writgate_executors::FileDriver;
-use writgate_firewall::ContextFirewall;
 
 use super::Setup;
 use crate::Error;
@@ -14,5 +13,5 @@ pub(super) fn driver(setup: &mut Setup<'_>) -> Result<Arc<dyn Driver>, Error> {
 pub(super) fn open(setup: &Setup<'_>) -> Result<FileDriver, Error> {
     let root = setup.places.root().as_ref();
     let files = FileDriver::new(setup.places.clone()).map_err(Error::io("open", root))?;
-    Ok(files.with_firewall(Arc::new(ContextFirewall::new())).with_protected(setup.protected))
+    Ok(files.with_firewall(setup.firewall.clone()).with_protected(setup.protected))
 }

@@ -14,7 +14,7 @@ mod shell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use writgate_core::{Driver, Places};
+use writgate_core::{Driver, Firewall, Places};
 use writgate_executors::BrowserFacts;
 use writgate_policy_engine::{Diagnostics, Policy};
 
@@ -25,23 +25,18 @@ pub(crate) struct Setup<'a> {
     pub(crate) places: &'a Places,
     pub(crate) policy: &'a Policy,
     /// Each database's name, and its file or URL.
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     pub(crate) databases: &'a [(String, String)],
     /// What no call may touch. A driver adds its own secrets' files.
     pub(crate) protected: &'a mut Vec<PathBuf>,
+    pub(crate) firewall: &'a Arc<dyn Firewall>,
     #[cfg(feature = "shell")]
-    pub(crate) commands: Commands,
-}
-
-/// What only the shell driver is made from.
-#[cfg(feature = "shell")]
-pub(crate) struct Commands {
-    /// The kernel's ledger, once it is open.
-    pub(crate) ledger: Arc<std::sync::OnceLock<Arc<dyn writgate_core::Ledger>>>,
     pub(crate) has_own_engine: bool,
+    #[cfg(feature = "shell")]
     pub(crate) foreground: Option<writgate_executors::shell::Foreground>,
 }
 
-/// In this order: the shell and the file driver must know all that the others protect.
+/// In this order: the drivers that open files must know all that the others protect.
 pub(crate) fn built_in(setup: &mut Setup<'_>) -> Result<Vec<Arc<dyn Driver>>, Error> {
     Ok(vec![
         #[cfg(feature = "http")]

@@ -1,10 +1,8 @@
 use std::net::Ipv4Addr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use writgate_core::{
-    CallId, Driver, Event, Ledger, PathPattern, Places, Record, Stance, async_trait,
-};
-use writgate_executors::shell::{Egress, Narrowing, PathRole, Settings, ShellDriver};
+use writgate_core::{Driver, PathPattern, Places, Stance};
+use writgate_executors::shell::{Egress, PathRole, Settings, ShellDriver};
 use writgate_policy_engine::{Diagnostics, Policy};
 
 use super::Setup;
@@ -12,7 +10,7 @@ use crate::Error;
 use crate::builder::spellings;
 
 pub(super) fn driver(setup: &mut Setup<'_>) -> Result<Arc<dyn Driver>, Error> {
-    let Setup { places, policy, protected, commands, .. } = setup;
+    let Setup { places, policy, protected, has_own_engine, foreground, .. } = setup;
     let egress = match policy.opens_hosts_to_commands() {
         true if policy.opens_network_to_commands(Ipv4Addr::LOCALHOST.into()) => {
             Egress::ProxiedWithLoopback
@@ -25,10 +23,10 @@ pub(super) fn driver(setup: &mut Setup<'_>) -> Result<Arc<dyn Driver>, Error> {
         .map_err(Error::io("open", places.root().as_ref()))?
         .with_paths(paths(policy).chain(own.map(|pattern| (PathRole::Protected, pattern))))
         .with_egress(egress);
-    if !commands.has_own_engine {
-        driver = driver.with_no_other_paths(Recorded(commands.ledger.clone()));
+    if !*has_own_engine {
+        driver = driver.with_no_other_paths();
     }
-    if let Some(foreground) = commands.foreground.clone() {
+    if let Some(foreground) = foreground.clone() {
         driver = driver.in_foreground(foreground);
     }
     Ok(Arc::new(driver))
@@ -58,21 +56,4 @@ fn paths(policy: &Policy) -> impl Iterator<Item = (PathRole, PathPattern)> {
     let others = tracking.not_secret_paths.iter().chain(&tracking.untrusted_paths);
     let all = ruled.chain(secret).chain(others.map(|pattern| (PathRole::Marks, pattern)));
     all.map(|(role, pattern)| (role, pattern.clone()))
-}
-
-/// Finds a call's grant and constraints on its record.
-struct Recorded(Arc<OnceLock<Arc<dyn Ledger>>>);
-
-#[async_trait]
-impl Narrowing for Recorded {
-    async fn is_narrowed(&self, call: CallId) -> bool {
-        let Some(ledger) = self.0.get() else { return true };
-        let stored = ledger.records(call.run(), call.seq(), 1).await.unwrap_or_default();
-        match stored.first().map(Record::read) {
-            Some(Ok(Some(Record { event: Event::Call(attempt), .. }))) => {
-                attempt.lease.is_some() || attempt.constraints.is_some()
-            }
-            _ => true,
-        }
-    }
 }

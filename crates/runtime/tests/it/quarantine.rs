@@ -123,10 +123,16 @@ async fn a_run_never_goes_back_and_only_an_ended_standing_run_is_replaced() {
 async fn a_secret_is_known_in_any_letter_case_and_a_skill_is_untrusted() {
     let world = World::new();
     let (_, run) = world.start(ALLOW_ALL).await;
-    for (path, seen) in [("KEY.PEM", Some(Seen::Secret)), ("skills/pdf/SKILL.md", Some(Seen::Untrusted)), ("KEYS.md", None)] {
+    for (path, seen) in [
+        ("KEY.PEM", Some(Seen::Secret)),
+        ("skills/pdf/SKILL.md", Some(Seen::Untrusted)),
+        ("KEYS.md", None),
+    ] {
         world.write(&format!("ws/{path}"), "text");
         let frame = run.call(read(path)).await.allowed();
-        let found = [Seen::Secret, Seen::Untrusted].into_iter().find(|one| frame.labels().find(*one).is_some());
+        let found = [Seen::Secret, Seen::Untrusted]
+            .into_iter()
+            .find(|one| frame.labels().find(*one).is_some());
         assert_eq!(found, seen, "{path}");
     }
 }

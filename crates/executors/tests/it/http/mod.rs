@@ -200,7 +200,11 @@ async fn a_bad_request_is_refused_with_its_facts() {
     ] {
         denied(get(&rig, url).await, Code::InvalidArguments, words);
     }
-    denied(get(&rig, "file:///notes.txt".to_owned()).await, Code::HostNotAllowed, "http:// or https://");
+    denied(
+        get(&rig, "file:///notes.txt".to_owned()).await,
+        Code::HostNotAllowed,
+        "http:// or https://",
+    );
     assert_eq!(server.connections(), 0);
     assert_eq!(result(get(&rig, server.url(&"/a".repeat(16_000))).await)["body"], "ok");
 }
