@@ -64,10 +64,10 @@ impl<'a> Scrubber<'a> {
             lines.flat_map(str::chars).filter(|c| " \t`|;&<>({".contains(*c)).count()
         };
         match (whole, masked) {
-            (Value::String(whole), Value::String(masked)) => {
-                if syntax(&self.0.redact_text(whole)) < syntax(whole) {
-                    masked.clone_from(whole);
-                }
+            (Value::String(whole), Value::String(masked))
+                if syntax(&self.0.redact_text(whole)) < syntax(whole) =>
+            {
+                masked.clone_from(whole);
             }
             (Value::Array(whole), Value::Array(masked)) => {
                 whole.iter().zip(masked).for_each(|(one, other)| self.unmask_code(one, other));
