@@ -34,7 +34,7 @@ fn paths() {
         ("./é/r?sum?.*", Restrict, "/w[1]/ws/é/re\u{301}sumé.pdf", true),
         ("./[!a-z]*", Restrict, "/w[1]/ws/Notes", true),
         ("./[Z-a]x", Restrict, "/w[1]/ws/Notes", false),
-        ("../shared/**", Permit, "/w[1]/shared/a.md", true),
+        ("../common/**", Permit, "/w[1]/common/a.md", true),
     ] {
         let parsed = PathPattern::parse(pattern, &places(), stance).unwrap();
         assert_eq!(

@@ -68,22 +68,22 @@ async fn the_kernels_own_files_are_hidden_even_in_the_root() {
 #[tokio::test]
 async fn reads_and_writes_follow_the_policys_paths() {
     let world = World::new();
-    for name in ["ws/out/old", "ws/src/a.rs", "ws/src/b.txt", "shared/a", "shared/id_rsa"] {
+    for name in ["ws/out/old", "ws/src/a.rs", "ws/src/b.txt", "common/a", "common/id_rsa"] {
         world.write(
             name,
-            if name.ends_with(['t', 'a']) && name != "shared/a" { "MARKER" } else { "open" },
+            if name.ends_with(['t', 'a']) && name != "common/a" { "MARKER" } else { "open" },
         );
     }
     let policy = "entitlements:
   - toolClass: shell
-  - {toolClass: file, actions: read, constraints: {allowedPaths: [docs, out, 'src/*.rs', ../shared]}}
+  - {toolClass: file, actions: read, constraints: {allowedPaths: [docs, out, 'src/*.rs', ../common]}}
   - {toolClass: file, actions: write, constraints: {allowedPaths: out}}
 rules: [{id: all, match: {}, decision: allow}]";
     let (_, run) = world.start(policy).await;
-    let script = "cat docs/a.txt src/a.rs ../shared/a > out/new; cat out/new";
+    let script = "cat docs/a.txt src/a.rs ../common/a > out/new; cat out/new";
     assert_eq!(output(&run, &unseen(script)).await, "alphaopenopen");
     fails(&run, &unseen("cat src/b.txt"), "No such file").await;
-    fails(&run, &unseen("cat ../shared/id?rsa"), "Permission denied").await;
+    fails(&run, &unseen("cat ../common/id?rsa"), "Permission denied").await;
     for script in ["touch docs/new", "touch new", "touch src/a.rs"] {
         fails(&run, &unseen(script), "Read-only").await;
     }
