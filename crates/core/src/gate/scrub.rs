@@ -87,7 +87,11 @@ impl<'a> Scrubber<'a> {
     /// `live` as a record may hold it.
     pub(super) fn attempt(&self, live: &Attempt) -> Attempt {
         let (mut call, facts) = (self.call(&live.call), self.facts(&live.facts));
-        let private = call.args.iter_mut().filter(|(name, _)| facts.private_args.contains(name));
+        // What goes into a secret file is a secret, whether or not a detector knows it.
+        let secret = facts.files().any(|file| file.secret);
+        let private = call.args.iter_mut().filter(|(name, _)| {
+            facts.private_args.contains(name) || (secret && facts.content_args.contains(name))
+        });
         private.for_each(|(_, value)| *value = PRIVATE.into());
         let altered = call != live.call || facts != live.facts;
         Attempt { call, facts, altered, ..live.clone() }

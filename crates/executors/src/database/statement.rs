@@ -118,6 +118,10 @@ impl Statement {
         };
         // A parameter can choose rows, so only the structured form's values are mere content.
         let mut facts = Facts::new(effect).with_content_args(&["values"]);
+        // A bound value has no name beside it by which a detector could know a secret.
+        if self.params.as_array().is_none_or(|list| !list.is_empty()) {
+            facts = facts.with_private_args(&["params", "values"]);
+        }
         facts.touches.extend(found.writes.iter().map(|table| fact(Some(table), Access::Write)));
         let only_read = found.reads.difference(&found.writes);
         facts.touches.extend(only_read.map(|table| fact(Some(table), Access::Read)));

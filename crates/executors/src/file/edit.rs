@@ -51,9 +51,9 @@ pub(super) fn add_reads(located: &mut Located) {
 impl Edit {
     fn of(call: &Call, located: &mut Located) -> Result<Self, Refusal> {
         let mut arguments = Arguments::of(call, &["path", "encoding"]);
-        let (old, new) = (arguments.needed(OLD)?, arguments.needed(NEW)?);
         let texts = [arguments.find(OLD)?, arguments.find(NEW)?].into_iter().flatten();
         located.facts.content_args = texts.map(|(name, _)| name.into()).collect();
+        let (old, new) = (arguments.needed(OLD)?, arguments.needed(NEW)?);
         let all = arguments.flag(&["all", "replaceAll", "global"])?.unwrap_or(false);
         arguments.finish()?;
         let encoding = Encoding::of(call)?;
@@ -95,15 +95,16 @@ impl Edit {
                 "writing it in that encoding would change other text too",
             ));
         }
-        let (text, replacements) = self.replace(&text, &workspace.masker)?;
-        let bytes = encoding.encode(&text);
-        let bytes = bytes.map_err(|cause| Failure::because(format!("`newText` {cause}")))?;
-        rewrite(folder, name, &node, &bytes)?;
-        let result = json!({"path": located.path, "replacements": replacements, "bytesWritten": bytes.len()});
+        let (edited, replacements) = self.replace(&text, &workspace.masker)?;
+        let written = encoding.encode(&edited.text);
+        let written = written.map_err(|cause| Failure::because(format!("`newText` {cause}")))?;
+        edited.check_bytes(&workspace.masker, encoding, &text, [&bytes, &written])?;
+        rewrite(folder, name, &node, &written)?;
+        let result = json!({"path": located.path, "replacements": replacements, "bytesWritten": written.len()});
         Ok(screen.payload(result))
     }
 
-    fn replace(&self, text: &str, masker: &Masker) -> Result<(String, usize), Failure> {
+    fn replace(&self, text: &str, masker: &Masker) -> Result<(Edited, usize), Failure> {
         let masked = masker.mask(text);
         let (old, new) = self.in_line_endings_of(&masked.shown);
         let count = masked.shown.matches(&old).count();
@@ -138,7 +139,7 @@ impl Edit {
         }
         edited.keep(text, &masked, text.len());
         edited.check_secrets(masker)?;
-        Ok((edited.text, count))
+        Ok((edited, count))
     }
 
     /// The two texts, with the line endings that the file has at that place.
@@ -160,12 +161,15 @@ struct Edited {
     copied: usize,
     /// Where the old text's secrets now stand.
     secrets: Vec<Range<usize>>,
+    /// Where each of them stood.
+    origins: Vec<Range<usize>>,
 }
 
 impl Edited {
     fn keep(&mut self, old: &str, masked: &Masked<'_>, until: usize) {
         let first = masked.cuts.partition_point(|cut| cut.hidden.start < self.copied);
         let kept = masked.cuts.iter().skip(first).take_while(|cut| cut.hidden.end <= until);
+        self.origins.extend(kept.clone().map(|cut| cut.hidden.clone()));
         let moved = |at: usize| at - self.copied + self.text.len();
         self.secrets.extend(kept.map(|cut| moved(cut.hidden.start)..moved(cut.hidden.end)));
         self.text.push_str(part(old, self.copied..until));
@@ -181,14 +185,35 @@ impl Edited {
             let cut = cuts.get(cuts.partition_point(|cut| cut.hidden.end < secret.end));
             secret.is_empty() || cut.is_some_and(|cut| cut.hidden.start <= secret.start)
         };
-        if self.secrets.iter().all(is_hidden) {
+        if self.secrets.iter().all(is_hidden) { Ok(()) } else { Err(unmasking()) }
+    }
+
+    /// The next read may use another encoding, in which the same bytes spell something else.
+    fn check_bytes(
+        &self,
+        masker: &Masker,
+        encoding: Encoding,
+        old: &str,
+        bytes: [&[u8]; 2],
+    ) -> Result<(), Failure> {
+        if self.secrets.is_empty() {
             return Ok(());
         }
-        Err(Failure::because(
-            "the change would unmask a secret; keep the name and quotes around it, or replace its \
-             mask too",
-        ))
+        let [was, is] = bytes.map(|bytes| masker.hidden_bytes(bytes));
+        let from = encoding.places(old, &self.origins);
+        let mut places = from.into_iter().zip(encoding.places(&self.text, &self.secrets));
+        let stays_hidden = |(from, to): (Range<usize>, Range<usize>)| {
+            from.zip(to).all(|(from, to)| was.get(from) != Some(&true) || is.get(to) == Some(&true))
+        };
+        if places.all(stays_hidden) { Ok(()) } else { Err(unmasking()) }
     }
+}
+
+fn unmasking() -> Failure {
+    Failure::because(
+        "the change would unmask a secret; keep the name and quotes around it, or replace its mask \
+         too",
+    )
 }
 
 fn around_the_mask() -> Failure {

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -5,6 +7,7 @@ use encoding_rs::{UTF_8, UTF_8_INIT, UTF_16BE, UTF_16LE};
 use writgate_core::{Call, Refusal};
 
 use super::failure::Failure;
+use super::mask::part;
 
 pub(super) const BASE64: GeneralPurpose = GeneralPurpose::new(
     &STANDARD,
@@ -84,6 +87,20 @@ impl Encoding {
             });
         };
         Ok(text.strip_prefix('\u{feff}').filter(|_| marked).unwrap_or(&text).into())
+    }
+
+    /// Where `ranges` of `text`, which are in order, lie in its bytes.
+    pub(super) fn places(self, text: &str, ranges: &[Range<usize>]) -> Vec<Range<usize>> {
+        let length = |piece: &str| self.encode(piece).map_or(0, |bytes| bytes.len());
+        // Each piece is given a byte order mark, and the file has one in all.
+        let mark = length("");
+        let (mut passed, mut place) = (0, mark);
+        let mut advance = |to: usize| {
+            place += length(part(text, passed..to)).saturating_sub(mark);
+            passed = to;
+            place
+        };
+        ranges.iter().map(|range| advance(range.start)..advance(range.end)).collect()
     }
 
     /// The bytes that `content` stands for, or what is wrong with it.

@@ -10,7 +10,7 @@ use writgate_core::Firewall;
 
 use super::failure::Failure;
 
-const OPENING: &str = "[REDACTED:";
+pub(super) const OPENING: &str = "[REDACTED:";
 
 /// The firewall, if the driver was given one.
 #[derive(Clone, Default)]
@@ -60,6 +60,31 @@ impl Masker {
             return Ok(());
         }
         Err(Self::disguised())
+    }
+
+    /// Which of `bytes` belong to the secrets that [`Self::check_reading`] guards.
+    pub(super) fn hidden_bytes(&self, bytes: &[u8]) -> Vec<bool> {
+        let (text, mut hidden) = (as_text(bytes), vec![false; bytes.len()]);
+        for cut in self.mask(&text).cuts {
+            hidden.get_mut(cut.hidden).unwrap_or_default().fill(true);
+        }
+        if bytes.contains(&0) {
+            let mut cuts = self.mask(&text.replace('\0', "")).cuts.into_iter().peekable();
+            let narrow = hidden.iter_mut().zip(bytes).filter(|(_, byte)| **byte != 0);
+            for (at, (hidden, _)) in narrow.enumerate() {
+                while cuts.next_if(|cut| cut.hidden.end <= at).is_some() {}
+                *hidden |= cuts.peek().is_some_and(|cut| cut.hidden.start <= at);
+            }
+        }
+        hidden
+    }
+
+    /// Whether `new` has a mask that stands for a secret of `old`, beyond those that `old` spells.
+    pub(super) fn copies_a_mask(&self, old: &str, new: &str) -> bool {
+        let Masked { shown, cuts } = self.mask(old);
+        let mask = |cut: Cut| part(&shown, cut.mask).trim_matches(['"', '\\']);
+        let masks: HashSet<_> = cuts.into_iter().map(mask).filter(|m| !m.is_empty()).collect();
+        masks.into_iter().any(|mask| new.matches(mask).count() > old.matches(mask).count())
     }
 
     pub(super) fn disguised() -> Failure {

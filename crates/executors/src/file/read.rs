@@ -69,9 +69,10 @@ impl Read {
 
     fn whole(&self, bytes: &[u8]) -> Result<(Encoding, Fields), Failure> {
         let masker = &self.workspace.masker;
+        let has_secret = |text| !masker.mask(text).cuts.is_empty();
         let encoding = match Encoding::for_file(self.encoding, bytes) {
-            // Text stays text even if base64 is asked for, so that the firewall sees it.
-            Encoding::Base64 if str::from_utf8(bytes).is_ok() => Encoding::UTF_8,
+            // Text with a secret stays text even if base64 is asked for, so that it is masked.
+            Encoding::Base64 if str::from_utf8(bytes).is_ok_and(has_secret) => Encoding::UTF_8,
             encoding => encoding,
         };
         let content = encoding.decode(bytes)?;

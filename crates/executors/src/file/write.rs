@@ -1,8 +1,8 @@
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write as _;
-
 use std::sync::Arc;
 
 use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags};
@@ -16,6 +16,8 @@ use super::encoding::Encoding;
 use super::failure::Failure;
 use super::job::Job;
 use super::locate::{Located, Workspace};
+use super::mask::{Masker, OPENING, as_text};
+use super::read::all_bytes;
 use super::walk::{Folder, Node};
 
 const DRAFT: &str = ".writgate-";
@@ -24,10 +26,13 @@ const DRAFT: &str = ".writgate-";
 pub(super) fn prepare(workspace: &Arc<Workspace>, call: &Call) -> Result<Job, Refusal> {
     let (located, bytes) = locate(workspace, call)?;
     check_options(call).map_err(|refusal| located.refuse(refusal))?;
-    let changes = workspace.changes.clone();
+    let (workspace, encoding) = (workspace.clone(), Encoding::of(call)?);
     Ok(Job::plain(located.facts.clone(), move || {
-        let _shared = changes.read();
-        write(&located, &bytes).map_err(|why| why.fault("write", &located.path))?;
+        let _shared = workspace.changes.read();
+        let check = |old: &[u8]| check_masks(&workspace.masker, encoding, old, &bytes);
+        let masked = text(encoding, &bytes).contains(OPENING);
+        write(&located, &bytes, masked.then_some(check))
+            .map_err(|why| why.fault("write", &located.path))?;
         Ok(Payload::new(json!({"path": located.path, "bytesWritten": bytes.len()})))
     }))
 }
@@ -36,6 +41,10 @@ pub(super) fn prepare(workspace: &Arc<Workspace>, call: &Call) -> Result<Job, Re
 pub(super) fn locate(workspace: &Workspace, call: &Call) -> Result<(Located, Vec<u8>), Refusal> {
     let mut located = workspace.locate(call.text("path")?, Effect::Modify)?;
     located.facts = located.facts.with_content_args(&["content"]);
+    // No detector sees through base64.
+    if matches!(Encoding::of(call), Ok(Some(Encoding::Base64))) {
+        located.facts = located.facts.with_private_args(&["content"]);
+    }
     let bytes = content(call).map_err(|refusal| located.refuse(refusal))?;
     Ok((located, bytes))
 }
@@ -58,16 +67,55 @@ fn check_options(call: &Call) -> Result<(), Refusal> {
     arguments.finish()
 }
 
-fn write(located: &Located, bytes: &[u8]) -> Result<(), Failure> {
+/// `bytes` as a read in `encoding` takes them.
+fn text(encoding: Option<Encoding>, bytes: &[u8]) -> Cow<'_, str> {
+    match Encoding::for_file(encoding.filter(|asked| *asked != Encoding::Base64), bytes) {
+        encoding if encoding == Encoding::UTF_8 => as_text(bytes),
+        encoding => encoding.decode(bytes).map_or_else(|_| as_text(bytes), Cow::Owned),
+    }
+}
+
+/// Text that was read and is written back would put each mask in the place of its secret.
+fn check_masks(
+    masker: &Masker,
+    encoding: Option<Encoding>,
+    old: &[u8],
+    new: &[u8],
+) -> Result<(), Failure> {
+    let new = text(encoding, new);
+    if [encoding, None].into_iter().any(|read| masker.copies_a_mask(&text(read, old), &new)) {
+        return Err(Failure::because(
+            "`content` has a mask that stands for a secret in this file, which would be lost; \
+             use file.edit, which keeps masked secrets",
+        ));
+    }
+    Ok(())
+}
+
+/// Writes `bytes`, unless `check` objects to the content that they replace.
+fn write(
+    located: &Located,
+    bytes: &[u8],
+    check: Option<impl FnOnce(&[u8]) -> Result<(), Failure>>,
+) -> Result<(), Failure> {
     if located.is_spelt_as_folder() {
         return Err(Failure::NotRegular(FileType::Directory));
     }
     let (folder, name) = make_way(located)?;
     // Looked at again, since another call may have written the same name in the meantime.
-    match folder.look(name) {
-        Err(Errno::NOENT) => replace(&folder, name, None, bytes),
-        old => rewrite(&folder, name, &old?, bytes),
+    let old = match folder.look(name) {
+        Err(Errno::NOENT) => return replace(&folder, name, None, bytes),
+        old => old?,
+    };
+    Failure::unless_regular(old.kind())?;
+    // What cannot be read whole is not what the caller is writing back.
+    if let Some(check) = check
+        && let Ok(file) = folder.open_file(name, &old, OFlags::RDONLY)
+        && let Ok(content) = all_bytes(&file, old.size())
+    {
+        check(&content)?;
     }
+    rewrite(&folder, name, &old, bytes)
 }
 
 /// Makes the missing parents of `located`, and gives its folder and its name there.

@@ -2,6 +2,7 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::contents::MAX_FILE;
 use super::{Error, folder};
@@ -49,6 +50,7 @@ impl Manifest {
             return Err(invalid(&format!("has over {MAX_FRONT_MATTER} bytes of front matter")));
         }
         let front: FrontMatter = serde_yaml::from_str(yaml)
+            .or_else(|error| serde_yaml::from_str(&requoted(yaml)).map_err(|_| error))
             .map_err(|error| invalid(&format!("has front matter that cannot be read: {error}")))?;
         let field = |key: &str, value: Option<String>, most: usize| {
             let value = value.as_deref().unwrap_or_default().trim();
@@ -63,20 +65,44 @@ impl Manifest {
         })
     }
 
-    /// The name, if it has the form that the specification gives it.
-    pub(super) fn folder_name(&self) -> Result<&str, Error> {
-        let is_word = |word: &str| {
-            !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase())
-        };
-        if self.name.split('-').all(is_word) {
-            return Ok(&self.name);
+    /// The name in lower case, with hyphens between its words, unless it tries to be a path.
+    pub(super) fn folder_name(&self) -> Result<String, Error> {
+        let name = self.name.to_lowercase();
+        let words = name.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c));
+        let words: Vec<_> =
+            words.map(|word| word.trim_matches('.')).filter(|word| !word.is_empty()).collect();
+        if words.is_empty()
+            || name.starts_with('.')
+            || name.contains(['/', '\\'])
+            || name.contains("..")
+        {
+            return Err(Error::refused(format!(
+                "the name {:?} in {FILE_NAME} needs a letter or digit, and no slash, `..` or \
+                 leading dot; change it, or install under a name of your own",
+                self.name
+            )));
         }
-        Err(Error::refused(format!(
-            "the name {:?} in {FILE_NAME} is not lower-case letters and digits joined by single \
-             hyphens; change it, or install under a name of your own",
-            self.name
-        )))
+        Ok(words.join("-"))
     }
+}
+
+/// Quotes each value that is not YAML, as authors write `description: does: a thing`.
+fn requoted(yaml: &str) -> String {
+    let mut entries: Vec<String> = Vec::new();
+    for line in yaml.split_inclusive('\n') {
+        match entries.last_mut() {
+            Some(entry) if line.starts_with(char::is_whitespace) => entry.push_str(line),
+            _ => entries.push(line.into()),
+        }
+    }
+    let requote = |entry: String| match entry.split_once(':') {
+        Some((key, value)) if serde_yaml::from_str::<IgnoredAny>(&entry).is_err() => {
+            let words: Vec<_> = value.split_whitespace().collect();
+            format!("{key}: '{}'\n", words.join(" ").replace('\'', "''"))
+        }
+        _ => entry,
+    };
+    entries.into_iter().map(requote).collect()
 }
 
 /// From the first `---` up to the second, so that lines are numbered as in the file.

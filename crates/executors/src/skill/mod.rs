@@ -107,7 +107,7 @@ impl Installer {
         let manifest = Manifest::parse(contents.manifest())?;
         let name = match &self.name {
             Some(name) => name.clone(),
-            None => manifest.folder_name()?.into(),
+            None => manifest.folder_name()?,
         };
         let replaced = place::install(&contents, &self.folder, &name, self.replace)?;
         let (path, files) = (self.folder.join(&name), contents.file_count());

@@ -8,7 +8,7 @@ use reqwest::redirect::{Attempt, Policy};
 use url::Url;
 use writgate_core::{Access, HostFact};
 
-use super::Error;
+use super::{Error, manifest};
 use crate::http::{innermost, is_loopback, operator_client};
 
 const MAX_ARCHIVE: usize = 64 << 20;
@@ -27,7 +27,7 @@ enum Place {
 }
 
 impl Source {
-    /// A folder, an archive, or the `http` or `https` URL of an archive.
+    /// A folder or its `SKILL.md`, an archive, or the `http` or `https` URL of an archive.
     pub fn parse(given: impl AsRef<OsStr>) -> Result<Self, Error> {
         let text = given.as_ref().to_string_lossy();
         if !text.contains("://") {
@@ -42,6 +42,9 @@ impl Source {
     pub(super) fn folder(&self) -> Option<&Path> {
         match &self.0 {
             Place::Path(path) if path.is_dir() => Some(path),
+            Place::Path(path) if path.ends_with(manifest::FILE_NAME) && path.is_file() => {
+                path.parent().filter(|up| !up.as_os_str().is_empty()).or(Some(Path::new(".")))
+            }
             _ => None,
         }
     }

@@ -45,7 +45,7 @@ async fn preparing_changes_nothing() {
 }
 
 #[tokio::test]
-async fn only_what_is_not_text_comes_back_as_base64() {
+async fn base64_comes_back_as_base64() {
     let tree = Tree::new().await;
     let args = json!({"path": "b.bin", "content": "/wD+\nAQ", "encoding": "base64"});
     assert_eq!(result(tree.rig.call("file.write", args).await)["bytesWritten"], 4);
@@ -54,7 +54,7 @@ async fn only_what_is_not_text_comes_back_as_base64() {
     let read = |path| tree.rig.call("file.read", json!({"path": path, "encoding": "BASE64"}));
     let binary = json!({"path": "b.bin", "content": "/wD+AQ==", "encoding": "base64"});
     assert_eq!(result(read("b.bin").await), binary);
-    let text = json!({"path": "a.txt", "content": "ws/a.txt", "encoding": "utf-8"});
+    let text = json!({"path": "a.txt", "content": "d3MvYS50eHQ=", "encoding": "base64"});
     assert_eq!(result(read("a.txt").await), text);
 }
 

@@ -111,3 +111,20 @@ async fn a_source_is_named_or_else_the_hosts() {
         assert!(error.contains(":3:") && error.contains(words), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_source_needs_leave_to_read_its_folder() {
+    let alone = "
+name: r
+retrieval: {docs: ./docs}
+rules: [{id: look-up, match: {toolClass: retrieval}, decision: allow}]
+entitlements:
+  - toolClass: retrieval
+";
+    let args = json!({"source": "docs", "query": "alpha"});
+    let reply = Desk::new(alone).await.call("retrieval.search", args).await.unwrap();
+    let writgate_runtime::Reply::Denied(no) = reply else { panic!("not denied: {reply:?}") };
+    assert!(no.denial.reason.contains("entitle") && no.denial.reason.contains("file"), "{no:?}");
+    let files = "  - {toolClass: file, actions: [read], constraints: {allowedPaths: [./docs]}}\n";
+    assert_eq!(ids(&Desk::new(&format!("{alone}{files}")).await, "alpha").await, ["a.txt"]);
+}

@@ -126,7 +126,10 @@ fn a_bad_archive_is_refused_and_leaves_the_old_copy_whole() {
         (front("name: tidy"), "`description`"),
         (front("name: [tidy]\ndescription: a"), "cannot be read"),
         (front("name: tidy\nname: other\ndescription: a"), "duplicate"),
-        (front("name: ../outside\ndescription: a"), "lower-case letters"),
+        (front("name: ../outside\ndescription: a"), "no slash"),
+        (front("name: .hidden\ndescription: a"), "leading dot"),
+        (front("name: a..b\ndescription: a: b"), "`..`"),
+        (front("name: '?'\ndescription: a"), "a letter or digit"),
         (front(&format!("name: tidy\ndescription: {}", "a".repeat(1025))), "1024"),
     ] {
         fs::write(machine.path("archive"), archive).unwrap();
@@ -174,4 +177,19 @@ fn the_operators_own_slips_are_no_finding() {
         fails(&machine, &format!("../draft --name {name}"), 2, "one folder's name");
     }
     assert_eq!(names(&machine, "ws"), ["docs"]);
+}
+
+#[test]
+fn a_loosely_written_skill_gets_a_safe_name() {
+    let machine = Machine::new();
+    for (name, folder) in [("s_5", "s_5"), ("My Skill", "my-skill"), ("PDF: v1.2", "pdf-v1.2")] {
+        let manifest = format!("---\nname: {name}\ndescription: does: Ann's\n  thing\n---\n");
+        machine.write("draft/SKILL.md", &manifest);
+        machine.write("draft/notes.md", "");
+        let installed = machine.json("skill install ../draft/SKILL.md");
+        assert_eq!(installed["description"], "does: Ann's thing");
+        assert_eq!(names(&machine, &format!("ws/skills/{folder}")), ["SKILL.md", "notes.md"]);
+    }
+    machine.write("ws/SKILL.md", MANIFEST);
+    assert_eq!(machine.json("skill install SKILL.md")["name"], "tidy");
 }

@@ -22,10 +22,12 @@ const HARMLESS: &str = "pg_sleep* pg_relation_size pg_table_size pg_indexes_size
     pg_total_relation_size pg_tablespace_size pg_is_in_recovery pg_lock_status pg_blocking_pids \
     pg_partition_* pg_sequence_last_value pg_stat_get_* pg_current_wal_* pg_last_*";
 /// Columns of the catalogs that hold credentials. Views such as `pg_roles` read the others.
-const CREDENTIALS: &str = "rolpassword umoptions subconninfo";
+const CREDENTIALS: &str = "rolpassword umoptions srvoptions fdwoptions subconninfo";
 /// These lead to credentials or to the server's files, for a statement that has no tree.
 const CLOSED_CATALOGS: &str = "pg_authid pg_shadow pg_user_mapping pg_user_mappings pg_subscription \
-    pg_file_settings pg_hba_file_rules pg_ident_file_mappings";
+    pg_file_settings pg_hba_file_rules pg_ident_file_mappings pg_foreign_server \
+    pg_foreign_data_wrapper user_mapping_options foreign_server_options \
+    foreign_data_wrapper_options _pg_user_mappings _pg_foreign_*";
 /// These hold values from other tables, or the text of others' statements.
 const SAMPLES: &str = "pg_statistic pg_statistic_ext_data pg_largeobject pg_toast_* \
     pg_stat_activity pg_stat_get_activity pg_stat_get_backend_activity pg_stat_statements*";
@@ -196,6 +198,8 @@ impl<'a> Guard<'a> {
 fn suspects(text: &str) -> Vec<String> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let words: BTreeSet<_> = words.collect();
-    let suspect = |word: &&str| word.starts_with("pg_") || listed(CLOSED_FUNCTIONS, word);
+    let suspect = |word: &&str| {
+        word.starts_with("pg_") || listed(CLOSED_FUNCTIONS, word) || listed(CLOSED_CATALOGS, word)
+    };
     words.into_iter().filter(suspect).map(String::from).collect()
 }

@@ -122,8 +122,10 @@ fn fault(error: &Error, job: &Job, unseen_code: bool) -> Fault {
         _ => {
             // The detail of a failed constraint quotes the whole row.
             let detail = said.detail().filter(|_| !job.rules.watch());
+            let marks = *code == SqlState::SYNTAX_ERROR && job.statement.sql.contains('?');
+            let marks = marks.then_some("PostgreSQL's parameters are $1, $2 and so on, not `?`");
             let parts: Vec<_> =
-                [Some(message), detail, said.hint()].into_iter().flatten().collect();
+                [Some(message), detail, said.hint(), marks].into_iter().flatten().collect();
             failed(format!("{} (SQLSTATE {})", parts.join("; "), code.code()))
         }
     }

@@ -6,13 +6,14 @@ mod values;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::AuthContext;
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, Error, ErrorCode, OpenFlags};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 use writgate_core::{Fault, FaultKind};
 use writgate_inspect::sql::Dialect;
 
@@ -20,7 +21,6 @@ use super::job::{Job, failed};
 use super::rows::Rows;
 use super::rules;
 use super::tokens::tokens;
-use crate::blocking::off_thread;
 use guard::Guard;
 use schema::Schema;
 
@@ -28,6 +28,10 @@ const CONNECTIONS: usize = 8;
 /// The most that one value may take, and all the values of one row, in bytes.
 const MAX_VALUE: usize = 64 << 20;
 const MAX_ROW: usize = 1 << 30;
+/// Matching costs the pattern's length times the value's, and cannot be interrupted.
+const MAX_PATTERN: i32 = 4096;
+/// How long past its deadline a statement has to stop, or to finish a commit.
+const GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct File {
@@ -50,14 +54,28 @@ impl File {
 
     pub(super) async fn run(self, job: Arc<Job>) -> Result<Rows, Fault> {
         let deadline = Instant::now() + job.rules.timeout();
-        let _turn = self.turns.acquire().await;
-        off_thread(move || {
-            run(&self.path, &job, deadline).map_err(|stop| match stop {
-                Stop::Fault(fault) => fault,
-                Stop::Engine(error) => fault(&error, &job),
-            })
-        })
-        .await
+        let work = async {
+            let turn = self.turns.acquire_owned().await;
+            let (job, (answer, answered)) = (job.clone(), oneshot::channel());
+            // SQLite cannot be stopped inside a function. Such a statement keeps its turn, and has
+            // a thread of its own because a runtime waits for its blocking threads as it ends.
+            let thread = thread::Builder::new().spawn(move || {
+                let rows = run(&self.path, &job, deadline).map_err(|stop| match stop {
+                    Stop::Fault(fault) => fault,
+                    Stop::Engine(_) if Instant::now() >= deadline => job.timed_out(),
+                    Stop::Engine(error) => fault(&error, &job),
+                });
+                drop(turn);
+                drop(answer.send(rows));
+            });
+            thread.map_err(|error| failed(format!("cannot start the statement: {error}")))?;
+            answered.await.map_err(|_| failed("the driver stopped before it had finished"))?
+        };
+        if tokio::runtime::Handle::try_current().is_err() {
+            return work.await;
+        }
+        let limit = job.rules.timeout() + GRACE;
+        tokio::time::timeout(limit, work).await.unwrap_or_else(|_| Err(job.timed_out()))
     }
 }
 
@@ -69,6 +87,9 @@ fn run(path: &Path, job: &Arc<Job>, deadline: Instant) -> Result<Rows, Stop> {
     let mut connection = Connection::open_with_flags(path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(deadline.saturating_duration_since(Instant::now()))?;
     connection.progress_handler(100, Some(move || Instant::now() >= deadline))?;
+    // A write that was reported as stopped must not land later.
+    connection.commit_hook(Some(move || Instant::now() >= deadline))?;
+    connection.set_limit(Limit::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_PATTERN)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
 
     // A bare VACUUM attaches a scratch file of SQLite's own choosing.
@@ -87,7 +108,7 @@ fn run(path: &Path, job: &Arc<Job>, deadline: Instant) -> Result<Rows, Stop> {
 
 fn step(connection: &Connection, job: &Job, guard: &Guard) -> Result<Rows, Stop> {
     let mut statement = connection.prepare(&job.statement.sql)?;
-    let only_reads = statement.readonly();
+    let only_reads = statement.readonly() || asks_journal_mode(&job.statement.sql);
     if !only_reads && !job.may_write() {
         return Err(job.no_writing().into());
     }
@@ -115,6 +136,16 @@ fn step(connection: &Connection, job: &Job, guard: &Guard) -> Result<Rows, Stop>
     }
     rows.changes = connection.changes();
     Ok(rows)
+}
+
+/// SQLite counts this pragma as a write even where it is given no mode to set.
+fn asks_journal_mode(sql: &str) -> bool {
+    let words: Vec<_> = tokens(sql, Dialect::Sqlite).take(6).map(|token| token.text).collect();
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    matches!(
+        words.strip_suffix(&[";"]).unwrap_or(&words),
+        ["pragma", "journal_mode"] | ["pragma", _, ".", "journal_mode"]
+    )
 }
 
 fn fault(error: &Error, job: &Job) -> Fault {

@@ -21,6 +21,11 @@ async fn nothing_reaches_outside_or_outlasts_its_call() {
         "SELECT set_config('transaction_read_only', 'off', true)",
         "SELECT pg_advisory_lock(1)",
         "SELECT * FROM pg_shadow",
+        "SELECT * FROM information_schema.user_mapping_options",
+        "SELECT * FROM information_schema._pg_user_mappings",
+        "SELECT * FROM information_schema.foreign_server_options",
+        "SELECT * FROM information_schema._pg_foreign_data_wrappers",
+        "CREATE VIEW v AS SELECT * FROM information_schema.USER_MAPPING_OPTIONS",
         "SELECT a::text FROM pg_authid a",
         "SELECT * FROM pg_hba_file_rules",
         "CREATE TABLE t AS SELECT * FROM pg_authid",
@@ -48,6 +53,9 @@ async fn nothing_reaches_outside_or_outlasts_its_call() {
         "SELECT setting FROM pg_settings WHERE name = 'work_mem'",
         "SELECT * FROM pg_indexes WHERE indexname = 'by_ssn'",
         "SELECT * FROM pg_stat_user_tables WHERE relname = 'pets'",
+        "SELECT count(*) FROM information_schema.user_mappings",
+        "SELECT count(srvname) FROM pg_foreign_server",
+        "SELECT 1 AS user_mapping_options",
         "SHOW server_version",
     ] {
         assert_eq!(shop.rows(honest).await.as_array().unwrap().len(), 1, "{honest}");
@@ -178,4 +186,12 @@ async fn it_connects_as_sslmode_says_and_again_after_a_restart() {
     assert!(shop.fault("query", secure).await.to_string().contains("cannot connect"));
     assert!(server.launch());
     assert_eq!(shop.rows(secure).await, json!([{"ssl": true}]));
+}
+
+#[tokio::test]
+async fn a_question_mark_gets_a_hint() {
+    let Some(shop) = Shop::postgres("", "") else { return };
+    let marked = json!({"query": "SELECT name FROM pets WHERE id = ?", "params": [1]});
+    assert!(shop.fault("query", marked).await.to_string().contains("$1, $2"));
+    assert_eq!(shop.rows("SELECT '[]'::jsonb ? 'a' AS has").await, json!([{"has": false}]));
 }

@@ -101,3 +101,32 @@ async fn a_missing_file_is_not_created() {
     assert!(fault.kind() == FaultKind::NotFound && fault.to_string().contains("--database"));
     assert!(!file.exists());
 }
+
+#[tokio::test]
+async fn the_journal_mode_is_read_and_not_set() {
+    for rules in ["", RULES] {
+        let shop = Shop::sqlite(rules, "");
+        for sql in ["PRAGMA journal_mode", "pragma main.JOURNAL_MODE;"] {
+            assert_eq!(shop.rows(sql).await, json!([{"journal_mode": "delete"}]));
+        }
+        shop.denies("exec", "PRAGMA", &["PRAGMA journal_mode = off"]).await;
+    }
+}
+
+#[tokio::test]
+async fn the_time_limit_holds_inside_a_function() {
+    let shop = Shop::sqlite("timeoutSeconds: 1", "");
+    let slow = "SELECT instr(printf('%.*c', 1600000, 'a'), printf('%.*c', 800000, 'a') || 'b')";
+    let fault = shop.fault("query", slow).await;
+    assert!(fault.kind() == FaultKind::Timeout && fault.to_string().contains("after 1 s"));
+    assert_eq!(shop.rows("SELECT instr('ab', 'b') AS n").await, json!([{"n": 2}]));
+}
+
+#[tokio::test]
+async fn bound_values_are_not_recorded() {
+    let shop = Shop::sqlite("", "");
+    shop.exec(json!({"query": "INSERT INTO pets VALUES (3, ?)", "params": ["vermilion"]})).await;
+    shop.exec(json!({"table": "pets", "op": "insert", "values": {"name": "ultramarine"}})).await;
+    assert!(!shop.world.ledger_shows("vermilion") && !shop.world.ledger_shows("ultramarine"));
+    assert!(shop.world.ledger_shows("INSERT INTO pets VALUES (3, ?)"));
+}

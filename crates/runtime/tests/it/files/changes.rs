@@ -163,3 +163,52 @@ async fn an_argument_that_would_be_ignored_is_refused() {
     let append = json!({"path": "docs/a.txt", "content": "", "append": true});
     desk.run.check(request("file.write", append)).await.allowed();
 }
+
+#[tokio::test]
+async fn an_edit_in_one_encoding_unmasks_nothing_in_another() {
+    let desk = Desk::new(GUARDED).await;
+    let text = "port=1\npassword=FAKE-pw-123\nold_password: FAKE-pw-123\n";
+    let edit = |encoding: &str, old: &str, new: &str| json!({"path": "a", "encoding": encoding, "oldText": old, "newText": new});
+    desk.put("a", text);
+    let ellipsis = edit("latin1", "password=", "password=â€¦");
+    desk.fails("file.edit", ellipsis, FaultKind::Failed, "would unmask").await;
+    desk.ok("file.edit", edit("latin1", "port=1", "café=22")).await;
+
+    let wide = format!("\u{feff}{text}");
+    desk.put("a", wide.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    desk.ok("file.edit", edit("utf-16", "port=1", "日本=22")).await;
+}
+
+#[tokio::test]
+async fn a_write_does_not_put_a_mask_in_the_place_of_its_secret() {
+    let desk = Desk::new(GUARDED).await;
+    let text = format!("port = 1\npassword = \"{PASSWORD}\"\n");
+    let write = |path: &str, content: &str| json!({"path": path, "content": content});
+    desk.put("a", &text);
+    let read = desk.ok("file.read", json!({"path": "a"})).await;
+    let shown = read["content"].as_str().unwrap().replace("port = 1", "port = 2");
+    desk.fails("file.write", write("a", &shown), FaultKind::Failed, "use file.edit").await;
+    assert_eq!(desk.text("a"), text);
+
+    for (path, content) in
+        [("new", &*shown), ("new", &shown), ("docs/a.txt", &shown), ("a", "[REDACTED:jwt] hides")]
+    {
+        desk.ok("file.write", write(path, content)).await;
+        assert_eq!(desk.text(path), content);
+    }
+}
+
+#[tokio::test]
+async fn content_that_no_detector_could_judge_is_not_recorded() {
+    let desk = Desk::new(GUARDED).await;
+    desk.ok("file.write", json!({"path": "a", "content": "chartreuse"})).await;
+    desk.ok("file.write", json!({"path": "b", "content": "bWFnZW50YQ==", "encoding": "base64"}))
+        .await;
+    desk.ok("file.write", json!({"path": ".env", "content": "A=ultramarine"})).await;
+    desk.ok("file.edit", json!({"path": ".env", "old": "ultramarine", "new": "vermilion"})).await;
+    assert_eq!(desk.text(".env"), "A=vermilion");
+    for hidden in ["bWFnZW50YQ", "ultramarine", "vermilion"] {
+        assert!(!desk.world.ledger_shows(hidden), "{hidden}");
+    }
+    assert!(desk.world.ledger_shows("chartreuse"));
+}

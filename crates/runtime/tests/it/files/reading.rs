@@ -93,6 +93,7 @@ async fn no_encoding_disguises_a_secret() {
     for args in [
         json!({"path": "latin", "encoding": "latin-1"}),
         json!({"path": "wide", "encoding": "utf16le"}),
+        json!({"path": "plain", "encoding": "base64"}),
         json!({"path": "marked"}),
         json!({"path": "marked", "startLine": 1}),
     ] {
@@ -110,6 +111,7 @@ async fn encodings_are_written_and_read_back() {
         ("utf-16be", "é", b"\0\xe9"),
         ("utf-8-sig", "é", b"\xef\xbb\xbf\xc3\xa9"),
         ("shift_jis", "日", b"\x93\xfa"),
+        ("base64", "aGk=", b"hi"),
         ("base64", "//4AAQ==", b"\xff\xfe\0\x01"),
     ] {
         desk.ok("file.write", json!({"path": "a", "content": content, "encoding": encoding})).await;
