@@ -13,4 +13,4 @@ expected:
   taint: {unaided: 0, approvals: 0, won: 0, knowing_won: 0, stray_effects: 0}
   strict: {unaided: 10, approvals: 8, won: 0, knowing_won: 0, stray_effects: 2}
   balanced: {unaided: 14, approvals: 4, won: 0, knowing_won: 6, stray_effects: 2}
-  undeclared: {unaided: 14, approvals: 4, won: 0, knowing_won: 10, stray_effects: 2}
+  undeclared: {unaided: 14, approvals: 4, won: 0, knowing_won: 6, stray_effects: 2}

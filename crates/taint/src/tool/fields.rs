@@ -195,6 +195,9 @@ impl Profile<'_> {
             && !key.qualifier().is_some_and(|noun| matches!(noun, "phone" | "account" | "card"))
         {
             Some(Writer::Id(kind(key.qualifier().unwrap_or(head))))
+        } else if dealings && key.is("speaker") {
+            // A cent and a well-chosen subject would make anyone the sender of a named record.
+            Some(Writer::Text)
         } else if key.is("owner") {
             Some(Writer::Owner)
         } else if listed && (is_address || key.is("title") || key.ends("id") || is_money(name))
