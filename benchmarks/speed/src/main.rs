@@ -4,13 +4,14 @@
 mod call;
 mod commands;
 mod decision;
+mod provenance;
 mod text;
 
 use std::time::Instant;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-const ROWS: &[&str] = &["commands", "decision", "call", "long-run", "text"];
+const ROWS: &[&str] = &["commands", "decision", "call", "long-run", "provenance", "text"];
 
 #[tokio::main]
 async fn main() -> Result {
@@ -29,6 +30,7 @@ async fn main() -> Result {
             "decision" => decision::measure()?,
             "call" => tokio::spawn(call::measure()).await??,
             "long-run" => tokio::spawn(call::long_run()).await??,
+            "provenance" => tokio::spawn(provenance::measure()).await??,
             "text" => text::measure()?,
             _ => return Err(format!("the rows are: {}", ROWS.join(", ")).into()),
         }

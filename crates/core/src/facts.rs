@@ -25,7 +25,7 @@ pub struct Facts {
     /// An approval for the rest of the run covers other values of these.
     #[serde(skip)]
     pub content_args: Vec<String>,
-    /// The arguments that the call stores in secret, of which no record holds any part. Once the
+    /// The arguments that are secret or are stored in secret, of which no record holds any part. Once the
     /// run has read a secret, records hold none of the call's other arguments either.
     #[serde(skip)]
     pub private_args: Vec<String>,

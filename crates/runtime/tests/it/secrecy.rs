@@ -87,3 +87,15 @@ async fn a_record_stays_small_whatever_the_call() {
     let records = kernel.ledger().records(run.id(), 0, 10).await.unwrap();
     assert!(records.iter().all(|stored| stored.body.len() < 8192));
 }
+
+#[tokio::test]
+async fn an_argument_that_is_declared_secret_is_never_recorded() {
+    let world = World::new();
+    let tools = "tools: {set_lock: {effect: credential, args: {code: secret}}}";
+    let (kernel, run) = world.start(&format!("{ALLOW_ALL}{tools}")).await;
+    run.check(request("tool.set_lock", json!({"door": "vermilion", "code": "chartreuse"})))
+        .await
+        .allowed();
+    assert!(world.ledger_shows("vermilion") && !world.ledger_shows("chartreuse"));
+    assert_replays(&kernel, &run).await;
+}

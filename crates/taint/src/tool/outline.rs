@@ -35,6 +35,8 @@ impl Profile<'_> {
         let content =
             self.call.args().keys().filter(|name| !reads && !chooses(name) && !declares(name));
         facts.content_args = content.cloned().collect();
+        let secrets = controls.iter().filter(|one| one.part == Part::Secret);
+        facts.private_args = secrets.map(|one| one.argument.to_string()).collect();
 
         let trusted =
             |writer: &Writer| matches!(writer, Writer::Own | Writer::OwnTitle | Writer::Id(_));
