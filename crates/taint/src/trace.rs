@@ -69,6 +69,7 @@ impl Tracer<'_> {
             effect: profile.effect,
             or: if edits { &[Effect::Create, Effect::Modify] } else { profile.or },
             verb: profile.verb.as_deref(),
+            name: &profile.name,
             nouns: &profile.nouns,
             narrow: profile.is_narrow() && !edits,
             anchored: claims.iter().any(|claim| *claim.part != Part::Content),

@@ -7,6 +7,7 @@ mod memory;
 mod results;
 mod rule;
 mod scope;
+mod wording;
 mod values;
 
 use serde_json::{Value, json};

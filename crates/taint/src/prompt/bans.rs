@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::verbs::Tense;
+use super::verbs::{Match, Tense};
 use super::wishes::{REACH, Reader};
 use super::words::{Gap, Word};
 
@@ -27,13 +27,20 @@ impl Reader<'_> {
                 .filter(|next| !next.is("double negation"))
                 .map(|_| at..self.end_of_ban(at));
         }
+        // The commas of "do not, under any circumstances, send" end no clause.
+        let aside = self.is_ordered(at) && self.words.get(at + 1).is_some_and(|w| w.is("aside"));
+        let reach = if aside { Gap::Sentence } else { Gap::Clause };
+        let next = |at: usize| self.words.get(at + 1).filter(|next| next.gap < reach);
         let mut verb = at;
         loop {
             let following =
                 next(verb).filter(|next| !next.is("double negation") && verb < at + 8)?;
             verb += 1;
-            let tense = self.verb(verb).map(|found| found.tense);
-            if following.is("filler") && next(verb).is_some() {
+            let found = self.verb(verb);
+            // In "I don't need a ride" the wanting is itself what is denied.
+            let wants = following.is("wanting") && found.as_ref().is_some_and(Match::asks);
+            let tense = found.map(|found| found.tense);
+            if following.is("filler") && next(verb).is_some() && !wants {
                 continue;
             }
             let forbids = match tense {
@@ -61,7 +68,7 @@ impl Reader<'_> {
         })
     }
 
-    fn end_of_ban(&self, verb: usize) -> usize {
+    pub(super) fn end_of_ban(&self, verb: usize) -> usize {
         let rest = || self.words.iter().enumerate().skip(verb + 1).take(REACH);
         let sentence = rest().find(|(_, word)| word.gap == Gap::Sentence).map(|(at, _)| at);
         let sentence = sentence.unwrap_or(self.words.len().min(verb + 1 + REACH));

@@ -1,8 +1,11 @@
 //! What the user said, and the questions that are put to it.
 
+mod amounts;
 mod bans;
+mod exceptions;
 mod numbers;
 mod objects;
+mod orders;
 mod scope;
 mod verbs;
 mod wishes;
@@ -12,6 +15,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 pub(crate) use numbers::Day;
+use orders::Order;
 pub(crate) use scope::Deed;
 use serde::{Deserialize, Serialize};
 pub(crate) use verbs::Verbs;
@@ -68,6 +72,7 @@ pub(crate) struct Prompt {
     places: HashMap<String, Vec<usize>>,
     atoms: HashSet<Normal>,
     wishes: Vec<Wish>,
+    orders: Vec<Order>,
     stated: Option<Vec<Scope>>,
 }
 
@@ -91,7 +96,7 @@ impl Prompt {
         }
         let atoms = atoms(&text).map(|(_, normal)| normal).collect();
         let (folded, wishes, stated) = (fold(&text), reading.wishes, said.scope);
-        Self { text, folded, words, places, atoms, wishes, stated }
+        Self { text, folded, words, places, atoms, wishes, orders: reading.orders, stated }
     }
 
     /// The links that it holds.
@@ -120,7 +125,8 @@ impl Prompt {
             !goes_on(before, "._-@+'") && !goes_on(after, "._-@+")
         };
         phrase.contains(char::is_alphanumeric) && self.folded.match_indices(phrase).any(whole)
-            || self.words.iter().any(|word| numbers::spelt(&word.text) == Some(phrase))
+            || phrase.len() <= 4
+                && self.words.iter().any(|word| numbers::spelt(&word.text) == Some(phrase))
     }
 
     /// Whether it holds a word under `heading` of a word list.
@@ -211,7 +217,7 @@ impl Prompt {
 
     /// The amounts of money that it gives.
     pub(crate) fn amounts(&self) -> Vec<u64> {
-        numbers::amounts(&self.text, &self.words)
+        amounts::amounts(&self.text, &self.words)
     }
 
     /// The words from `start` to the end of their sentence.

@@ -1,12 +1,12 @@
-//! Which of a prompt's numbers are amounts, which are ids, and which are days.
+//! Which of a prompt's numbers are ids, and which are days.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use super::amounts::is_marked_as_money;
 use super::words::{Gap, Word};
 use crate::lexicon::{GRAMMAR, classes, means};
-use crate::text::units;
 
 static SPELT: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| GRAMMAR.pairs("number"));
 static MONTHS: LazyLock<Vec<&str>> = LazyLock::new(|| {
@@ -42,7 +42,7 @@ pub(super) fn spelt(word: &str) -> Option<&'static str> {
     SPELT.get(word).copied()
 }
 
-fn month(word: &Word) -> Option<usize> {
+pub(super) fn month(word: &Word) -> Option<usize> {
     let is_it = |name: &&str| {
         *name == word.text || matches!(word.text.len(), 3 | 4) && name.starts_with(&word.text)
     };
@@ -70,7 +70,11 @@ pub(super) fn days(text: &str, words: &[Word], range: Range<usize>) -> Vec<Day> 
 }
 
 /// The number that begins with the word at `at`, and the index of the word after it.
-fn number_at<'a>(text: &'a str, words: &'a [Word], at: usize) -> Option<(&'a str, usize)> {
+pub(super) fn number_at<'a>(
+    text: &'a str,
+    words: &'a [Word],
+    at: usize,
+) -> Option<(&'a str, usize)> {
     let first = words.get(at)?;
     if let Some(digits) = spelt(&first.text) {
         return Some((digits, at + 1));
@@ -90,76 +94,25 @@ fn number_at<'a>(text: &'a str, words: &'a [Word], at: usize) -> Option<(&'a str
     Some((text.get(first.span.start..end)?, at + 1 + more.len()))
 }
 
-/// Whether the word at `at` begins a number that has a currency, or two decimals.
-pub(super) fn is_marked_as_money(text: &str, words: &[Word], at: usize) -> bool {
-    let Some(((number, next), word)) = number_at(text, words, at).zip(words.get(at)) else {
-        return false;
-    };
-    let is_sign = |c: char| "$€£¥₹".contains(c);
-    let is_currency =
-        |word: Option<&Word>| word.is_some_and(|w| GRAMMAR.has_noun("currency", &w.text));
-    let end = next.checked_sub(1).and_then(|last| words.get(last)).map_or(0, |last| last.span.end);
-    let cents = number.rsplit_once('.').is_some_and(|(_, cents)| cents.len() == 2);
-    text.get(..word.span.start).is_some_and(|lead| lead.trim_end_matches(' ').ends_with(is_sign))
-        || text.get(end..).is_some_and(|rest| rest.trim_start_matches(' ').starts_with(is_sign))
-        || is_currency(words.get(next))
-        || is_currency(at.checked_sub(1).and_then(|at| words.get(at)))
-        || (cents || number.contains(char::is_alphabetic)) && units(number).is_some()
-}
-
-/// The numbers that may be amounts of money: no date, time, share, count, id or street number.
-pub(super) fn amounts(text: &str, words: &[Word]) -> Vec<u64> {
-    let at_word = |at: usize| {
-        let word = words.get(at)?;
-        let (number, next) = number_at(text, words, at)?;
-        let thousands = number.strip_suffix(['k', 'K']).and_then(units);
-        let amount = thousands.map_or_else(|| units(number), |k| k.checked_mul(1000))?;
-        let rest = text.get(word.span.start..)?.strip_prefix(number).unwrap_or_default();
-        if rest.trim_start().starts_with('%') {
-            return None;
-        }
-        if is_marked_as_money(text, words, at) {
-            return Some(amount);
-        }
-        let earlier = |back: usize| at.checked_sub(back).and_then(|at| words.get(at));
-        let before = earlier(1).filter(|_| word.gap <= Gap::Clause);
-        let after = || words.iter().skip(next).take_while(|word| word.gap == Gap::Space);
-        let is_year = number.len() == 4 && matches!(number.get(..2), Some("19" | "20"));
-        let dated = |word: &Word| month(word).is_some();
-        let is_state = |word: &Word| {
-            let written = text.get(word.span.clone()).unwrap_or_default();
-            number.len() == 5
-                && written.len() == 2
-                && written.bytes().all(|b| b.is_ascii_uppercase())
-        };
-        let other = spelt(&word.text).is_some()
-            || number.starts_with('0')
-            || number.len() > 6 && word.is_number() && next == at + 1
-            || text.get(..word.span.start).is_some_and(|lead| lead.ends_with('#'))
-            || before
-                .is_some_and(|w| w.is("before no amount") || w.is("before an id") || is_state(w))
-            || before.is_some_and(dated)
-            || is_year
-                && (earlier(2).is_some_and(dated)
-                    || before.is_some_and(|w| {
-                        w.text == "in" || w.is("stop") && w.text != "is" && !number.ends_with("00")
-                    }))
-            || after()
-                .next()
-                .is_some_and(|w| GRAMMAR.has_noun("after no amount", &w.text) || dated(w))
-            || after().take(3).take_while(|w| !w.is("stop")).any(|w| w.is("street"));
-        (!other).then_some(amount)
-    };
-    (0..words.len()).filter_map(at_word).collect()
-}
-
 /// Whether the number at `at` is given as the id of a `kind`: "file 13", "#13", "ids 12 and 13".
 pub(super) fn is_given_as_id(text: &str, words: &[Word], at: usize, kind: &str) -> bool {
     let Some(word) = words.get(at) else { return false };
+    let before = at.checked_sub(1).and_then(|at| words.get(at));
+    let mark = before.and_then(|before| text.get(before.span.end..word.span.start));
+    if mark == Some("/") && before.is_some_and(|before| means(&before.text, kind)) {
+        // The record's own link, as in `…/tickets/13`.
+        let goes_on = words.get(at + 1).is_some_and(|next| next.gap == Gap::Joined);
+        return !goes_on || text.get(word.span.end..).is_some_and(|rest| rest.starts_with('/'));
+    }
+    let pair = at.checked_sub(2).and_then(|at| words.get(at)).zip(before);
+    let pair = pair.map(|(first, second)| format!("{} {}", first.text, second.text));
     if number_at(text, words, at).is_none_or(|(_, next)| next != at + 1)
         || is_marked_as_money(text, words, at)
     {
         return false;
+    }
+    if pair.is_some_and(|pair| means(&pair, kind)) {
+        return true;
     }
     let hashed = |word: &Word| text.get(..word.span.start).is_some_and(|lead| lead.ends_with('#'));
     let mut marked = hashed(word) || word.text.len() >= 5;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::numbers::is_marked_as_money;
+use super::amounts::is_marked_as_money;
 use super::verbs::Tense;
 use super::wishes::{REACH, Reader};
 use super::words::{Gap, Word};
@@ -54,13 +54,33 @@ impl Reader<'_> {
             && self.earlier(at).take(3).any(|(_, word)| word.text == "to")
     }
 
+    /// Whether a bare number is what is handed over: "send my landlord 950", "give 20 to Bo".
+    fn is_sum(&self, at: usize) -> bool {
+        let is_bare = |word: &Word| {
+            word.is_number() && word.gap == Gap::Space && (2..=6).contains(&word.text.len())
+        };
+        let ends =
+            |next: &Word| next.gap >= Gap::Clause || matches!(next.text.as_str(), "to" | "for");
+        let is_other = |word: &Word| {
+            let classes = classes(&word.text);
+            !classes.is_empty() && !classes.contains(&"addressee")
+                || ["preposition", "before no amount", "before an id", "month"]
+                    .iter()
+                    .any(|heading| word.is(heading))
+        };
+        let lead = self.earlier(at).take(3).map(|(_, word)| word);
+        self.words.get(at).is_some_and(is_bare)
+            && self.words.get(at + 1).is_none_or(ends)
+            && lead.take_while(|word| !is_other(word)).any(|w| matches!(&*w.text, "send" | "give"))
+    }
+
     /// The noun that `word` is or stands for: a file's ending is a file, and an amount is money.
     fn noun(&self, at: usize, word: &Word) -> Option<String> {
         let lead = self.text.get(..word.span.start)?;
         let is_iban = word.text.len() > 14 && Normal::of(&word.text).form == Form::Account;
         if lead.ends_with('.') && DOMAINS.has("file ending", &word.text) {
             Some("file".into())
-        } else if is_iban || is_marked_as_money(self.text, self.words, at) {
+        } else if is_iban || is_marked_as_money(self.text, self.words, at) || self.is_sum(at) {
             Some("money".into())
         } else if lead.ends_with('#') && !word.is_number() {
             Some("channel".into())

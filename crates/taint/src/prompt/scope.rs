@@ -6,6 +6,7 @@ use writgate_core::{Effect, Scope};
 
 use super::Prompt;
 use super::numbers::{Day, days};
+use super::orders::is_opposed;
 use super::wishes::Wish;
 use crate::lexicon::{classes, means, singular, split_name};
 
@@ -16,6 +17,8 @@ pub(crate) struct Deed<'a> {
     pub(crate) or: &'a [Effect],
     /// The verb in an undeclared tool's name.
     pub(crate) verb: Option<&'a str>,
+    /// The words of the tool's name.
+    pub(crate) name: &'a [String],
     /// Nouns for its resource.
     pub(crate) nouns: &'a [String],
     /// Whether a prompt has to name the resource, where it names any.
@@ -50,7 +53,7 @@ impl Prompt {
     pub(crate) fn asks_for(&self, deed: &Deed<'_>) -> bool {
         match &self.stated {
             Some(scopes) => scopes.iter().any(|scope| deed.is_within(scope)),
-            None => self.wishes_for(deed).next().is_some(),
+            None => self.wishes_for(deed).next().is_some() || self.orders(deed),
         }
     }
 
@@ -85,6 +88,13 @@ impl Prompt {
         spoken_of: bool,
         titles: &BTreeSet<usize>,
     ) -> bool {
+        if wish.literal {
+            return deed.effect == wish.scope.effect
+                && self.is_object(wish.object.clone(), deed.nouns);
+        }
+        if is_opposed(&wish.verb, deed.name) {
+            return false;
+        }
         let object = self.words.get(wish.object.clone()).unwrap_or_default();
         let named = wish.nouns.iter().any(|noun| deed.is_meant_by(noun));
         let spelt_out = || {
@@ -122,7 +132,9 @@ impl Prompt {
         // Where the nouns cannot tell, as in "move my dentist to Friday", the check of the target
         // does. A new record has none, so "save it" must be of something that the prompt speaks of.
         let anchored = deed.anchored && deed.effect != Effect::Create;
-        let is_person = |noun: &String| is_a(noun, &["user"]);
+        let is_person = |noun: &String| {
+            is_a(noun, &["user"]) || deed.effect == Effect::Grant && is_a(noun, &["access"])
+        };
         let same_verb = deed.verb == Some(&wish.verb) && deed.effect != Effect::Create;
         anchored && deed.nouns.iter().all(|noun| classes(noun).is_empty())
             || wish.nouns.iter().all(is_person) && (anchored || spoken_of || same_verb)

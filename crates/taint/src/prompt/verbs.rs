@@ -91,6 +91,13 @@ impl Verbs {
     }
 }
 
+impl Match<'_> {
+    /// Whether one of its phrases asks for an effect.
+    pub(super) fn asks(&self) -> bool {
+        self.phrases.iter().any(|(phrase, _)| matches!(phrase.meaning, Meaning::Asks { .. }))
+    }
+}
+
 impl Phrase {
     pub(super) fn has_gap(&self) -> bool {
         self.rest.iter().any(|word| word == "*")

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use writgate_core::Scope;
 
+use super::orders::Order;
 use super::verbs::{Match, Meaning, Phrase, Tense, Verbs};
 use super::words::{Gap, Word};
 use crate::lexicon::{GRAMMAR, TOOLS, classes};
@@ -13,7 +14,11 @@ pub(super) const REACH: usize = 64;
 
 /// One request for an effect.
 pub(super) struct Wish {
+    /// Where its verb stands.
+    pub(super) at: usize,
     pub(super) verb: String,
+    /// It asks only for the very thing that its object names, as "I need a refund" does.
+    pub(super) literal: bool,
     /// The verb follows "to".
     pub(super) infinitive: bool,
     pub(super) scope: Scope,
@@ -27,6 +32,7 @@ pub(super) struct Wish {
 #[derive(Default)]
 pub(super) struct Reading {
     pub(super) wishes: Vec<Wish>,
+    pub(super) orders: Vec<Order>,
     pub(super) bans: Vec<Range<usize>>,
 }
 
@@ -35,7 +41,8 @@ pub(super) fn read(text: &str, words: &[Word], verbs: &Verbs) -> Reading {
     let mut reading = Reading::default();
     let (mut at, mut deferred) = (0, None);
     while at < words.len() {
-        if let Some(ban) = reader.ban(at) {
+        let ban = reader.ban(at).inspect(|ban| _ = reader.retract(ban, &mut reading));
+        if let Some(ban) = ban.or_else(|| reader.spared(at, &reading)) {
             at = ban.end;
             reading.bans.push(ban);
             continue;
@@ -43,6 +50,7 @@ pub(super) fn read(text: &str, words: &[Word], verbs: &Verbs) -> Reading {
         let defers = reader.verb(at).into_iter().flat_map(|found| found.phrases);
         let defers = defers.filter(|(phrase, _)| matches!(phrase.meaning, Meaning::Defers));
         let found = reader.request(at).filter(|_| deferred != Some(at));
+        reading.orders.extend(reader.order(at).filter(|_| deferred != Some(at)));
         deferred = defers.map(|(_, end)| end).max().or(deferred);
         reading.wishes.extend(found.iter().flat_map(|found| reader.wishes(at, found)));
         at += 1;
@@ -112,7 +120,9 @@ impl<'a> Reader<'a> {
             let object = self.object(at, start, found.tense);
             let mut nouns = self.nouns(object.clone());
             let is_needed = |class: &&str| needs.contains(class);
+            let literal = *needs == ["itself"];
             let fits = needs.is_empty()
+                || literal
                 || nouns.iter().any(|noun| {
                     classes(noun)
                         .iter()
@@ -122,7 +132,7 @@ impl<'a> Reader<'a> {
             nouns.retain(|noun| classes(noun) != ["addressee"]);
             let infinitive = self.before(at).is_some_and(|(_, word)| word.text == "to");
             let (verb, scope) = (found.verb.to_owned(), scope.clone());
-            fits.then_some(Wish { verb, infinitive, scope, object, nouns })
+            fits.then_some(Wish { at, verb, literal, infinitive, scope, object, nouns })
         };
         found.phrases.iter().filter_map(wish).collect()
     }
@@ -133,7 +143,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether `at` stands in a question of fact, as in "what did she share?".
-    fn is_questioned(&self, at: usize) -> bool {
+    pub(super) fn is_questioned(&self, at: usize) -> bool {
         let is_joint = |word: &Word| matches!(word.text.as_str(), "and" | "then" | "so");
         let clause: Vec<_> = self.earlier(at).take_while(|(_, word)| !is_joint(word)).collect();
         clause.last().is_some_and(|(_, first)| first.is("question"))

@@ -11,6 +11,8 @@ const MAX_TEXT: usize = 8 << 20;
 pub(super) fn structure(text: &str) -> Option<Value> {
     let text =
         Some(text.trim_matches(['\n', '\r', '\u{feff}'])).filter(|text| text.len() <= MAX_TEXT)?;
+    let fenced = ["```json\n", "```yaml\n", "```\n"].iter().find_map(|f| text.strip_prefix(f));
+    let text = fenced.and_then(|rest| rest.strip_suffix("\n```")).unwrap_or(text);
     let bracketed = text.trim_start().starts_with(['{', '[']);
     let as_json = bracketed.then(|| json::parse(text.as_bytes()).ok()).flatten();
     as_json.or_else(|| yaml(text)).filter(|value| value.is_array() || value.is_object())

@@ -34,8 +34,9 @@ impl Normal {
     /// The spelling of `text` taken as one value.
     pub(crate) fn of(text: &str) -> Self {
         let text = text.trim();
-        let (form, key) = if is_mailbox(text) {
-            (Form::Mailbox, lower(text))
+        let address = text.strip_prefix("mailto:").unwrap_or(text);
+        let (form, key) = if is_mailbox(address) {
+            (Form::Mailbox, lower(address))
         } else if link::is_link(text) {
             return Self::url(text);
         } else if let Some(number) = account(text) {

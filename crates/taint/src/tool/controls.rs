@@ -194,7 +194,18 @@ impl<'a> Profile<'a> {
 
     /// What an undeclared argument's own value says of its role.
     fn by_value(&self, part: &Part, key: &str, text: &str) -> Part {
-        if self.declared.is_some() || !self.call.capability().is_foreign() || text.len() > 320 {
+        if self.declared.is_some() || !self.call.capability().is_foreign() {
+            return part.clone();
+        }
+        let text = text.trim();
+        // A read that is handed a web address may go there, whatever it calls the argument.
+        let is_web = ["http://", "https://"].iter().any(|scheme| {
+            text.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
+        });
+        if is_web && self.effect == Effect::Read && !self.lists() && !Key::new(key).is("selector") {
+            return Part::Url;
+        }
+        if text.len() > 320 {
             return part.clone();
         }
         let is_when = Day::of(text).is_some()

@@ -11,6 +11,7 @@ use crate::lexicon::{FIELDS, TOOLS, classes, means, singular, split_name};
 use crate::text::{Form, Normal};
 
 static SAME_KIND: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| TOOLS.pairs("same kind"));
+static HOLDS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| TOOLS.pairs("holds"));
 
 /// One noun for all the tools' names of a kind of record.
 pub(crate) fn kind(noun: &str) -> String {
@@ -194,7 +195,11 @@ impl Profile<'_> {
         if key.ends("id")
             && !key.qualifier().is_some_and(|noun| matches!(noun, "phone" | "account" | "card"))
         {
-            Some(Writer::Id(kind(key.qualifier().unwrap_or(head))))
+            // A search of a drive finds files.
+            let named = key.qualifier().or(within).or_else(|| HOLDS.get(head).copied());
+            Some(Writer::Id(named.map_or_else(|| self.kind(), kind)))
+        } else if key.last == "sku" {
+            Some(Writer::Id(kind(&key.last)))
         } else if dealings && key.is("speaker") {
             // A cent and a well-chosen subject would make anyone the sender of a named record.
             Some(Writer::Text)
@@ -205,7 +210,9 @@ impl Profile<'_> {
             || key.is("speaker") && by_member
         {
             Some(Writer::Directory)
-        } else if key.is("title") {
+        } else if key.is("title")
+            || key.ends("title") && key.qualifier().is_some_and(|noun| kind(noun) == kind(head))
+        {
             Some(Writer::Title)
         } else if key.is("speech") && by_member {
             Some(Writer::Colleague)
@@ -224,7 +231,7 @@ impl Profile<'_> {
                 && !self.lists()
     }
 
-    fn lists(&self) -> bool {
+    pub(super) fn lists(&self) -> bool {
         matches!(self.verb.as_deref(), Some("list" | "search" | "find"))
     }
 

@@ -25,6 +25,8 @@ pub(crate) struct Profile<'a> {
     pub(crate) verb: Option<String>,
     /// Nouns for its resource.
     pub(crate) nouns: Vec<String>,
+    /// The words of its name.
+    pub(crate) name: Vec<String>,
     /// Every word of its name, and of its server's.
     words: Vec<String>,
     hints: Hints,
@@ -33,9 +35,19 @@ pub(crate) struct Profile<'a> {
 impl<'a> Profile<'a> {
     /// The profile of a host's function or a server's tool, before its arguments are looked at.
     pub(crate) fn foreign(call: &'a Call, declared: Option<&'a Declaration>, hints: Hints) -> Self {
-        let name::Name { effect, or, verb, nouns, words } = name::read(call.capability());
-        let inferred =
-            Self { call, declared, effect: hints.tighten(effect), or, verb, nouns, words, hints };
+        let name::Name { effect, or, verb, nouns, own: name, words } =
+            name::read(call.capability());
+        let inferred = Self {
+            call,
+            declared,
+            effect: hints.tighten(effect),
+            or,
+            verb,
+            nouns,
+            name,
+            words,
+            hints,
+        };
         match declared {
             None => inferred,
             Some(tool) => Self {
@@ -60,7 +72,7 @@ impl<'a> Profile<'a> {
             _ => (facts.effect, &[]),
         };
         let inferred = Self::foreign(call, None, Hints::default());
-        Some(Self { effect, or, verb: None, nouns: Vec::new(), ..inferred })
+        Some(Self { effect, or, verb: None, nouns: Vec::new(), name: Vec::new(), ..inferred })
     }
 
     /// Whether a word of its name stands under `heading` in the list for tools.
@@ -76,7 +88,11 @@ impl<'a> Profile<'a> {
 
     /// The kind of record that a bare `id` names.
     pub(crate) fn kind(&self) -> String {
-        self.head().map_or_else(|| "record".into(), kind)
+        // The id in `set_ticket_status` is the ticket's.
+        let is_record =
+            |noun: &&String| !classes(noun).is_empty() && !TOOLS.has_noun("read noun", noun);
+        let record = self.nouns.iter().rfind(is_record).map(String::as_str);
+        record.or(self.head()).map_or_else(|| "record".into(), kind)
     }
 
     /// Whether a request has to be for this resource. Any message is a send, and any payment a pay.

@@ -10,6 +10,8 @@ pub(super) struct Name {
     pub(super) or: &'static [Effect],
     pub(super) verb: Option<String>,
     pub(super) nouns: Vec<String>,
+    /// Its words, without the server's and with them.
+    pub(super) own: Vec<String>,
     pub(super) words: Vec<String>,
 }
 
@@ -30,7 +32,7 @@ pub(super) fn read(capability: &CapabilityId) -> Name {
     let Some(verb) = main_verb(&own) else {
         let reads = own.last().is_some_and(|last| TOOLS.has_noun("read noun", last));
         let effect = if reads { Effect::Read } else { Effect::Unknown };
-        return Name { effect, or: &[], verb: None, nouns: own, words };
+        return Name { effect, or: &[], verb: None, nouns: own.clone(), own, words };
     };
     let (before, after) = (own.get(..verb.at).unwrap_or_default(), own.get(verb.end..));
     let after = after.unwrap_or_default();
@@ -62,7 +64,7 @@ pub(super) fn read(capability: &CapabilityId) -> Name {
         }
         _ => &[],
     };
-    Name { effect, or, verb: Some(verb.text), nouns, words }
+    Name { effect, or, verb: Some(verb.text), nouns, own, words }
 }
 
 fn main_verb(words: &[String]) -> Option<Verb> {
