@@ -32,8 +32,9 @@ rules:
     match:
       access: write
       path:
-        - "./**/.git/{hooks,config,config.worktree}"
-        - "./**/.git/modules/**/{hooks,config}"
+        - "./**/.git/{hooks,config,config.worktree,commondir}"
+        - "./**/.git/modules/**/{hooks,config,commondir}"
+        - "./**/.git/worktrees/*/commondir"
         - "./**/{.husky,.githooks,.pre-commit-config.yaml,.envrc}"
         - "./**/{.github/workflows,.gitlab-ci.yml,.devcontainer}"
         - "./**/.vscode/{tasks,settings,launch,mcp}.json"

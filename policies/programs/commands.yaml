@@ -73,19 +73,27 @@ wait, jobs:
   operands: [text]
   options: {flag: -l, opaque: -x -p}
 
-eval, trap, alias, unalias, shopt, enable, hash, let, typeset, mapfile, readarray, getopts, popd:
+# What `launches` is given a command that is not followed, so every rule that restricts one holds.
+
+eval, trap, alias, builtin, coproc, function, select, fc, !, {, if, for, while:
+  is: opaque launches
+
+watch, parallel, su, chroot, nsenter, unshare, script, flock, strace, ltrace, fish, csh, tcsh, pwsh:
+  is: opaque launches
+
+unalias, shopt, enable, hash, let, typeset, mapfile, readarray, getopts, popd:
   is: opaque
 
-coproc, function, select, builtin, bind, compgen, complete, fc, history, !, {, }, if, for, while:
+bind, compgen, complete, history, }:
   is: opaque
 
 local, declare, readonly:
   is: opaque
 
-watch, parallel, su, chroot, nsenter, unshare, script, expect, at, crontab, tmux, screen, flock:
+expect, at, crontab, tmux, screen:
   is: opaque
 
-strace, ltrace, gdb, socat, fish, csh, tcsh, pwsh, osascript, vi, vim, nvim, ed, ex, emacs:
+gdb, socat, osascript, vi, vim, nvim, ed, ex, emacs:
   is: opaque
 
 source, .:

@@ -63,7 +63,9 @@ impl Constraints {
             ),
         };
         unmet.map_or(Ok(()), |(key, listed)| {
-            Err(Denial::new(code, format!("{fact} is not in the {key} of {owner} ({listed})")))
+            let why = if let Fact::Command(command) = fact { command.opacity() } else { None };
+            let why = why.map(|why| format!("; {why}")).unwrap_or_default();
+            Err(Denial::new(code, format!("{fact} is not in the {key} of {owner} ({listed}){why}")))
         })
     }
 

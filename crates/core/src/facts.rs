@@ -269,6 +269,13 @@ pub struct CommandFact {
     /// The parser does not fully understand it; the words may not be what runs.
     #[serde(skip_serializing_if = "is_default")]
     pub opaque: bool,
+    /// It is opaque, and may start any program: its own is not known, or it is given a command
+    /// line that was not analysed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub any_program: bool,
+    /// It is opaque, and not even its first word says what runs, as after `PATH=`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub steered: bool,
     /// It may reach the network.
     #[serde(skip_serializing_if = "is_default")]
     pub networked: bool,
@@ -287,6 +294,17 @@ impl CommandFact {
     /// The command `words`, of which nothing else is known yet.
     pub fn new(words: Vec<String>) -> Self {
         Self { words, ..Self::default() }
+    }
+
+    /// Why a list of commands may not cover it, though it names the program.
+    pub fn opacity(&self) -> Option<&'static str> {
+        self.opaque.then_some(if self.steered {
+            "it is opaque, and what would run is not certain, so no entry covers it"
+        } else if self.sandboxed {
+            "it is opaque, so only an entry that is the program's name alone covers it"
+        } else {
+            "it is opaque and not sandboxed, so no entry covers it"
+        })
     }
 }
 

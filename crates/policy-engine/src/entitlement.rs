@@ -266,8 +266,9 @@ impl Entitlement {
             _ => (Code::NotEntitled, "constraints", None),
         };
         let (name, listed) = (&self.name, listed.unwrap_or_default());
-        let reason =
-            format!("{fact} is not in the {key} of {name} ({listed}); list it there to allow it");
+        let why = if let Fact::Command(command) = fact { command.opacity() } else { None };
+        let advice = why.unwrap_or("list it there to allow it");
+        let reason = format!("{fact} is not in the {key} of {name} ({listed}); {advice}");
         Denial::new(code, reason)
     }
 }

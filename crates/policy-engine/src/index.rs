@@ -120,6 +120,12 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Tries all that is filed, for a fact that could have any key.
+    pub(crate) fn all(&mut self) {
+        let index = self.index;
+        index.shelves.values().for_each(|shelf| self.visit(shelf));
+    }
+
     pub(crate) fn key(&mut self, key: Key) {
         let shelf = self.index.shelves.get(&key.hash);
         if let Some(shelf) = shelf.filter(|_| !self.visited.contains(&key.hash)) {

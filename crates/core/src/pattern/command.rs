@@ -6,9 +6,12 @@ use crate::{CommandFact, Invalid, Stance};
 
 /// A program and the words that follow it, as in `git status`.
 ///
-/// A pattern that permits needs the command to begin with exactly those words, and never covers
-/// an opaque one. A pattern that restricts covers the program in any folder, and the words in
-/// order anywhere after it, so `git push` covers `/opt/git -C repo push`.
+/// A pattern that permits needs the command to begin with exactly those words. It covers an
+/// opaque one only if it is a program's name alone, and that program surely runs in a sandbox.
+///
+/// A pattern that restricts covers the program in any folder, and the words in order anywhere
+/// after it, so `git push` covers `/opt/git -C repo push`. It also covers a command that may start
+/// any program.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CommandPattern {
     program: String,
@@ -46,10 +49,12 @@ impl CommandPattern {
             Stance::Permit => {
                 let installed =
                     |(folder, name)| SYSTEM_FOLDERS.contains(&folder) && name == self.program;
-                !command.opaque
+                let is_whole = self.words.is_empty() && command.sandboxed && !command.steered;
+                (!command.opaque || is_whole)
                     && (*program == self.program || program.rsplit_once('/').is_some_and(installed))
                     && rest.starts_with(&self.words)
             }
+            Stance::Restrict if command.any_program => true,
             Stance::Restrict => {
                 let mut rest = rest.iter();
                 file_name(program) == self.program()

@@ -226,6 +226,11 @@ impl Places {
         self.home.as_deref()
     }
 
+    /// The other names by which the operator reaches the root.
+    pub fn root_aliases(&self) -> impl Iterator<Item = &str> {
+        self.aliases.iter().filter(|(_, real)| *real == self.root).map(|(alias, _)| alias.as_str())
+    }
+
     /// Whether the absolute `name` is the root or lies beneath it.
     pub fn is_in_root(&self, name: &str) -> bool {
         beneath(name, &self.root).is_some()

@@ -12,7 +12,7 @@ use writgate_inspect::shell::FileUse;
 use super::environment::Environment;
 use super::line::Line;
 use super::survey::{Named, Survey};
-use super::{Shell, git, glob};
+use super::{Shell, git, glob, scratch};
 use crate::blocking::off_thread;
 
 /// The most facts that one pattern or folder adds. The gate judges 1,024 in all.
@@ -35,6 +35,7 @@ pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Resul
         spellings: Vec::new(),
         is_plain: found.commands.iter().all(is_plain),
         lists_by_pattern: false,
+        writes_scratch: false,
     };
     for command in found.commands.iter().filter(|command| command.networked) {
         let program = command.words.first().filter(|_| !command.opaque);
@@ -56,6 +57,9 @@ pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Resul
     if let Some(config) = git::changed_config(&surveyor.survey) {
         let files = surveyor.locate(&config.to_string_lossy(), Access::Write).await;
         files.into_iter().for_each(|file| surveyor.name(Named::exact(file)));
+    }
+    if sandboxed {
+        scratch::leave_out(shell, &mut surveyor.survey);
     }
     match surveyor.refusal {
         Some(refusal) => Err(refusal.with_facts(surveyor.survey.facts)),
@@ -253,7 +257,7 @@ impl Surveyor<'_> {
     }
 }
 
-fn is_plain(command: &CommandFact) -> bool {
+pub(super) fn is_plain(command: &CommandFact) -> bool {
     let Some((program, rest)) = command.words.split_first() else { return false };
     let runs_a_file =
         ["sh", "bash"].contains(&program.as_str()) && rest.first().is_none_or(|word| word != "-c");

@@ -9,6 +9,7 @@ use tokio::runtime::Handle;
 use writgate_core::{Call, Facts, Fault, FaultKind, Labels, Payload, Permit, Prepared, Status};
 use writgate_sandbox::{Child, Error, Output, Profile, Stdio};
 
+use super::commondir::Commondir;
 use super::environment::Environment;
 use super::judge::Judge;
 use super::line::Line;
@@ -44,7 +45,7 @@ impl Prepared for Job {
             let message = format!("`cwd` is {}, which is no folder", job.survey.cwd.display());
             return Err(Fault::new(FaultKind::NotFound, message));
         }
-        let (started, mut labels) = job.clone().start(&permit).await?;
+        let (started, mut labels, commondirs) = job.clone().start(&permit).await?;
         let mut child = match started {
             Ok(child) => child,
             Err(error @ Error::NotFound(_)) => return Ok(unstarted(127, &error)),
@@ -60,9 +61,9 @@ impl Prepared for Job {
         let (listener, handle) = (child.listener.take(), child.handle());
         let (timeout, limit) = (job.timeout(), job.shell.settings.output_bytes());
         let output = off_thread(move || {
-            child
-                .output(timeout, limit)
-                .map_err(|error| Fault::new(FaultKind::Failed, error.to_string()))
+            let output = child.output(timeout, limit);
+            let swept: Vec<String> = commondirs.iter().filter_map(Commondir::sweep).collect();
+            Ok((output.map_err(|error| Fault::new(FaultKind::Failed, error.to_string()))?, swept))
         });
 
         let proxy = Proxy::new(&permit);
@@ -89,7 +90,9 @@ impl Prepared for Job {
         let (reached, mut notes) = proxy.finish();
         labels.join(&reached);
         notes.extend(halted.then(|| "the command was killed, because its run was halted".into()));
-        Ok(labels.iter().cloned().fold(job.payload(output?, notes), Payload::labelled))
+        let (output, swept) = output?;
+        notes.extend(swept);
+        Ok(labels.iter().cloned().fold(job.payload(output, notes), Payload::labelled))
     }
 }
 
@@ -97,7 +100,7 @@ impl Job {
     async fn start(
         self: Arc<Self>,
         permit: &Permit<'_>,
-    ) -> Result<(Result<Child, Error>, Labels), Fault> {
+    ) -> Result<(Result<Child, Error>, Labels, Vec<Commondir>), Fault> {
         let mut command = self.line.command();
         if self.shell.foreground.is_some() {
             command = command.stdin(Stdio::Inherit).stdout(Stdio::Inherit).stderr(Stdio::Inherit);
@@ -108,14 +111,15 @@ impl Job {
                 .fold(Profile::new(&self.survey.cwd), |profile, (name, value)| {
                     profile.env(name, value)
                 });
-            return Ok((command.dangerous_spawn_unsandboxed(&profile), Labels::default()));
+            let started = command.dangerous_spawn_unsandboxed(&profile);
+            return Ok((started, Labels::default(), Vec::new()));
         }
         let (sieve, runtime) = (permit.sieve().await?, Handle::current());
         let judges_each = !self.shell.no_other_paths || sieve.is_narrowed();
         off_thread(move || {
-            let (profile, labels) =
+            let (profile, labels, commondirs) =
                 profile::derive(&self, &Judge::new(&self, sieve, runtime), judges_each)?;
-            Ok((command.spawn(&profile), labels))
+            Ok((command.spawn(&profile), labels, commondirs))
         })
         .await
     }
@@ -141,6 +145,9 @@ impl Job {
             result.insert("truncated".into(), true.into());
             let limit = self.shell.settings.output_bytes();
             notes.push(format!("only the first {limit} bytes of each output were kept"));
+        }
+        if self.survey.writes_scratch && self.shell.foreground.is_none() {
+            notes.push("/tmp is private to each command, so what it wrote there is gone".into());
         }
         let is_cut_off = self.sandboxed && self.shell.egress == Egress::Closed;
         if code != 0 && is_cut_off && self.survey.facts.commands().any(|one| one.networked) {

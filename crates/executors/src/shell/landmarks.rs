@@ -60,6 +60,11 @@ impl Landmarks {
         self.patterns.iter().filter(move |(own, _)| *own == role).map(|(_, pattern)| pattern)
     }
 
+    /// Whether any pattern covers `file`.
+    pub(super) fn singles_out(&self, file: &FileFact) -> bool {
+        self.patterns.iter().any(|(_, pattern)| pattern.matches(file))
+    }
+
     /// Whether `name` in `folder`, or what lies directly in it, may be judged unlike [`ANY_NAME`]
     /// in `folder`.
     pub(super) fn stands_out(&self, folder: &Path, name: &OsStr, is_dir: bool) -> bool {

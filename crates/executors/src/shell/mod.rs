@@ -1,5 +1,6 @@
 //! Commands: judged by what their text shows, and contained by the operating system.
 
+mod commondir;
 mod environment;
 mod facts;
 mod foreground;
@@ -11,6 +12,7 @@ mod landmarks;
 mod line;
 mod profile;
 mod proxy;
+mod scratch;
 mod settings;
 mod survey;
 mod view;

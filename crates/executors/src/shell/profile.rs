@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use writgate_core::{Access, Fault, Label, Labels};
 use writgate_sandbox::Profile;
 
+use super::commondir::{self, Commondir};
 use super::environment::{self, Environment, PROXY_PORT};
 use super::job::Job;
 use super::judge::{Judge, Level};
@@ -25,12 +26,13 @@ const VIRTUAL: &[&str] = &["/proc", "/dev", "/sys"];
 const HOME_SETTINGS: &str = ".bashrc .bash_profile .profile .zshrc .zshenv .zprofile .gitconfig";
 const STARTUP: &str = "/dev/shm/.writgate/startup";
 
-/// The sandbox for `job`, and the labels of what the command may read in it unnamed.
+/// The sandbox for `job`, the labels of what the command may read in it unnamed, and the files
+/// to look for once it ends.
 pub(super) fn derive(
     job: &Job,
     judge: &Judge<'_>,
     judges_each: bool,
-) -> Result<(Profile, Labels), Fault> {
+) -> Result<(Profile, Labels, Vec<Commondir>), Fault> {
     let landmarks = (!judges_each).then_some(&*job.shell.landmarks);
     let mut plan = Plan {
         job,
@@ -46,8 +48,8 @@ pub(super) fn derive(
     plan.add_opened();
     plan.add_admitted();
     plan.walk()?;
-    let labels = plan.labels();
-    Ok((plan.finish(), labels))
+    let (labels, commondirs) = (plan.labels(), plan.commondirs());
+    Ok((plan.finish(), labels, commondirs))
 }
 
 struct Plan<'a> {
@@ -204,6 +206,17 @@ impl Plan<'_> {
             .collect()
     }
 
+    /// Those that may not be written, in each repository whose settings or hooks may not be.
+    fn commondirs(&self) -> Vec<Commondir> {
+        let limited = self.view.rules.iter().filter(|(_, rule)| matches!(rule, Rule::Limit(_)));
+        limited
+            .filter_map(|(path, _)| Commondir::beside(path))
+            .filter(|one| {
+                !self.view.is_written(one.path()) && self.level(one.path()) < Level::Write
+            })
+            .collect()
+    }
+
     /// The names that may not be written, and that code could otherwise create unseen.
     fn reserved(&self) -> Vec<PathBuf> {
         let survey = &self.job.survey;
@@ -216,15 +229,12 @@ impl Plan<'_> {
         let names = self.job.shell.landmarks.restricted_names(self.root).into_iter();
         let held = names.filter(|(path, anywhere)| {
             // The first missing name is what gets held, so it must be of no honest use.
-            let first = path
-                .ancestors()
-                .take_while(|at| at.symlink_metadata().is_err())
-                .last()
-                .unwrap_or(path);
+            let first = first_missing(path).unwrap_or(path);
             let name = first.file_name().unwrap_or_default().to_string_lossy();
             let is_spare = (name.starts_with('.') && name != ".git")
                 || (first == path && !(*anywhere && path.parent() == Some(self.root)));
             is_spare
+                && name != commondir::NAME
                 && (holds_home || !anywhere || !HOME_SETTINGS.split(' ').any(|own| own == name))
                 && self.view.is_searched(path)
                 && !self.view.is_written(first)
@@ -235,10 +245,12 @@ impl Plan<'_> {
 
     fn finish(mut self) -> Profile {
         let Job { shell, survey, .. } = self.job;
-        let mut withheld = self.reserved();
-        let mut profile = withheld.iter().fold(self.profile, Profile::reserve);
-        withheld.retain(|path| !path.exists());
-        let blanks = survey.runs(&["git", "grep", "egrep", "fgrep", "rg", "diff"]);
+        let reserved = self.reserved();
+        let mut profile = reserved.iter().fold(self.profile, Profile::reserve);
+        // Git would try to clean away a placeholder that it does not ignore.
+        let mut withheld: Vec<PathBuf> =
+            reserved.iter().filter_map(|path| first_missing(path)).map(PathBuf::from).collect();
+        let blanks = survey.takes_blanks();
         let (mut hidden, mut blank) = (Vec::new(), Vec::new());
         let shown = self.shown.into_iter().map(|(path, level)| (path, Rule::Grant(level)));
         for (path, rule) in shown.chain(self.view.rules) {
@@ -273,6 +285,8 @@ impl Plan<'_> {
         profile = [self.root, &survey.cwd]
             .into_iter()
             .chain(self.root.parent())
+            // Naming a path makes the links on the way to it.
+            .chain(shell.places.root_aliases().map(Path::new))
             .fold(profile, Profile::empty);
 
         if survey.lists_by_pattern {
@@ -317,6 +331,11 @@ impl Plan<'_> {
     fn edit(&mut self, change: impl FnOnce(Profile) -> Profile) {
         self.profile = change(std::mem::replace(&mut self.profile, Profile::new("/")));
     }
+}
+
+/// The outermost part of `path` that does not exist.
+fn first_missing(path: &Path) -> Option<&Path> {
+    path.ancestors().take_while(|at| at.symlink_metadata().is_err()).last()
 }
 
 fn real(path: &Path) -> Option<PathBuf> {

@@ -1,6 +1,8 @@
 use std::path::{Path, PathBuf};
 
-use writgate_core::{Facts, FileFact};
+use writgate_core::{CommandFact, Facts, FileFact};
+
+use super::facts::is_plain;
 
 /// All that is known of a line before it runs.
 pub(super) struct Survey {
@@ -14,6 +16,8 @@ pub(super) struct Survey {
     pub(super) spellings: Vec<PathBuf>,
     /// It lists names by a pattern, which is to pass over hidden files.
     pub(super) lists_by_pattern: bool,
+    /// It names a file to write in the sandbox's private `/tmp`.
+    pub(super) writes_scratch: bool,
 }
 
 /// A file among the facts, and how the line uses it.
@@ -29,6 +33,19 @@ impl Survey {
     pub(super) fn runs(&self, programs: &[&str]) -> bool {
         let names = self.facts.commands().filter_map(|one| one.words.first()?.rsplit('/').next());
         names.into_iter().any(|name| programs.contains(&name))
+    }
+
+    /// Whether it has a program that stops at a file which it cannot open, and no other that
+    /// could copy a blank stand-in as if it were the file.
+    pub(super) fn takes_blanks(&self) -> bool {
+        const SEARCHERS: &[&str] = &["git", "grep", "egrep", "fgrep", "rg", "diff"];
+        let searches = |one: &CommandFact| {
+            let name = one.words.first().and_then(|program| program.rsplit('/').next());
+            name.is_some_and(|name| SEARCHERS.contains(&name))
+        };
+        self.runs(SEARCHERS)
+            && !self.runs(&["cp", "mv"])
+            && self.facts.commands().all(|one| searches(one) || is_plain(one))
     }
 
     /// Whether it writes whole trees, whose files the facts do not list.

@@ -9,6 +9,9 @@ use super::word::{Kind, Word, join};
 /// Behind a wrapper such as `command` or `time`, these still change the shell.
 pub(super) const STATEFUL: &[&str] = &["cd", "pushd", "export", "unset", "read", "set", "exit"];
 
+/// These can assign to a variable that an argument names.
+pub(super) const EVALUATING: &[&str] = &["printf", "test", "[", "[["];
+
 const MAX_VARIABLES: usize = 256;
 
 impl Walker {
@@ -35,8 +38,11 @@ impl Walker {
 
     /// Notes that the shell's variable `name` now has `value`, or one that is not known.
     pub(super) fn assign(&mut self, name: &str, value: Option<Word>) {
-        if knowledge::variable(name) == Variable::Steering {
+        if name == "IFS" {
+            // It decides where a variable's words end, and so which of them is the program.
             self.give_up(steering(name));
+        } else if knowledge::variable(name) == Variable::Steering {
+            self.distrust(steering(name));
         }
         self.assigned.push(name.into());
         // Bash keeps its own values in some names, and reads `a=b:~` as two paths.

@@ -55,6 +55,8 @@ pub(super) struct Findings {
     pub doubts: Vec<&'static str>,
     /// It may run code that was not seen.
     pub runs_code: bool,
+    /// That code is a command or a command line, so it may start any program.
+    any_program: bool,
     pub listed: Option<Vec<Word>>,
     /// The commands that it runs.
     pub inner: Vec<Inner>,
@@ -80,6 +82,7 @@ impl Findings {
     pub(super) fn mark(&self, command: &mut CommandFact) {
         let opaque = !self.doubts.is_empty();
         command.opaque |= opaque;
+        command.any_program |= self.any_program;
         command.networked |= self.networked || self.runs_code || (opaque && !self.offline);
         command.destructive |= self.destructive;
         command.read_only &= !(self.changes || opaque || self.networked || self.destructive);
@@ -126,7 +129,11 @@ impl Findings {
                     self.unseen_code("the subcommand is not known, and may be an alias");
                 }
             } else {
-                return self.hand_on(program, &arguments, setting);
+                self.hand_on(program, &arguments, setting);
+                let launchers = [Mark::Shell, Mark::Wrapper, Mark::Launches];
+                self.any_program |=
+                    self.runs_code && launchers.iter().any(|mark| program.is.has(*mark));
+                return;
             }
         }
         self.unseen_code("it nests too many subcommands");
@@ -156,7 +163,10 @@ impl Findings {
             match rest.first().filter(is_file) {
                 Some(script) if !arguments.has(Mark::Code) => self.file(script, |_| {}),
                 _ if arguments.has(Mark::First) => {}
-                _ => self.unseen_code("it runs code from its arguments or its input"),
+                _ => {
+                    self.any_program |= program.is.has(Mark::Sources);
+                    self.unseen_code("it runs code from its arguments or its input");
+                }
             }
             // A virtual environment's script only puts its own programs first.
             let activates =
@@ -205,6 +215,7 @@ impl Walker {
         let foreign =
             program.text.rsplit_once('/').is_some_and(|(f, _)| !SYSTEM_FOLDERS.contains(&f));
         if program.exact().is_none_or(|text| text.starts_with('-')) {
+            findings.any_program = true;
             findings.unseen_code("the program is only known when it runs");
         } else if foreign {
             findings.changes = true;
@@ -240,6 +251,11 @@ impl Walker {
         let mut command = CommandFact::new(words.iter().map(|word| word.text.clone()).collect());
         command.read_only = !setting.altered;
         findings.mark(&mut command);
+        // A builtin that is not followed may set `PATH` for the commands after it.
+        let is_certain =
+            |name: &str| !builtin::STATEFUL.contains(&name) && !builtin::EVALUATING.contains(&name);
+        command.steered = setting.steered.is_some()
+            || (command.opaque && !words.first().and_then(Word::exact).is_some_and(is_certain));
         if let Some(why) = &setting.steered {
             (command.opaque, command.networked, command.read_only) = (true, true, false);
             self.found.reasons.push(why.clone());

@@ -55,6 +55,8 @@ pub(super) struct Walker {
     spent: usize,
     /// Why nothing in the line can be relied on.
     lost: Option<String>,
+    /// The line may run commands that were not found.
+    incomplete: bool,
 }
 
 impl Walker {
@@ -77,6 +79,12 @@ impl Walker {
     }
 
     pub(super) fn give_up(&mut self, why: impl Into<String>) {
+        self.incomplete = true;
+        self.distrust(why);
+    }
+
+    /// The line's programs are all found by name, but what they do is not known.
+    pub(super) fn distrust(&mut self, why: impl Into<String>) {
         self.lost.get_or_insert_with(|| why.into());
     }
 
@@ -109,6 +117,8 @@ impl Walker {
             // What was not understood could be any program.
             for command in &mut found.commands {
                 (command.opaque, command.networked, command.read_only) = (true, true, false);
+                command.steered = true;
+                command.any_program |= self.incomplete;
             }
         }
         let (mut files, mut reasons, mut hosts) = (HashSet::new(), HashSet::new(), HashSet::new());
@@ -239,10 +249,12 @@ impl Walker {
         let known: Vec<String> = self.variables.keys().cloned().collect();
         self.spend(known.iter().map(|name| name.len() + 16).sum());
         if !self.perhaps(body, folders).either().is_subset(folders) {
-            self.give_up("a loop changes folder; put the `cd` in parentheses");
+            self.distrust("a loop changes folder; put the `cd` in parentheses");
         }
         if known.iter().any(|name| !self.variables.contains_key(name)) {
-            self.give_up("a loop changes a variable that was set before it");
+            self.distrust("a loop changes a variable that was set before it");
+            // A later turn, in which the variable could name another program.
+            self.perhaps(body, folders);
         }
     }
 

@@ -162,6 +162,9 @@ impl Pattern for CommandPattern {
 
 impl Probe for CommandFact {
     fn offer(&self, search: &mut Search<'_>) {
+        if self.any_program && (search.wants(Axis::Program) || search.wants(Axis::Word)) {
+            return search.all();
+        }
         let Some((program, words)) = self.words.split_first() else { return };
         search.whole(Axis::Program, program.rsplit('/').next().unwrap_or(program));
         if search.wants(Axis::Word) {

@@ -188,3 +188,37 @@ async fn git_works_beside_secrets_and_commits_no_stand_in() {
     assert_eq!(git(&world, "status --short"), "?? data/\n");
     approve(&kernel, &run, "git config core.hooksPath elsewhere").await;
 }
+
+#[tokio::test]
+async fn a_stand_in_is_not_copied() {
+    let world = World::new();
+    world.write("ws/svc/.env", "MARKER\n");
+    world.write("ws/svc/a.txt", "open\n");
+    let (_, run) = world.start(ASSISTANT).await;
+    fails(&run, "cp -r svc bak && diff -r svc bak", "is a socket").await;
+    assert!(!world.path("ws/bak/.env").is_file());
+    assert_eq!(output(&run, "set -o pipefail; grep -rh . svc | sort").await, "open\n");
+}
+
+#[tokio::test]
+async fn a_new_name_in_tmp_is_the_commands_own() {
+    let world = World::new();
+    let (_, run) = world.start(ASSISTANT).await;
+    let taken = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+    let (taken, new) = (taken.path().display(), format!("{}-new", taken.path().display()));
+    for line in [
+        format!("echo x > {new}; cat {new}"),
+        format!("mkdir {new} && echo x > {new}/a; cat {new}/a"),
+    ] {
+        let done = result(&run, sh(&line)).await;
+        assert_eq!(done["stdout"], "x\n", "{done}");
+        assert!(done["notes"].to_string().contains("private"), "{done}");
+        assert!(fs::symlink_metadata(&new).is_err());
+        run.check(sh(&line)).await.held();
+    }
+    for line in
+        [format!("echo x > {taken}"), format!("mv docs {new}"), format!("ls /tmp; echo x > {new}")]
+    {
+        run.call(sh(&line)).await.held();
+    }
+}

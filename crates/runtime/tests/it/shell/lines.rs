@@ -52,7 +52,7 @@ async fn quotes_prefixes_wrappers_and_harmless_redirects_need_no_listing() {
         ] {
             assert_eq!(output(&run, line).await, expected);
         }
-        for line in ["ls; env", "env -u ls; ls", "sh -c 'ls; id'", "ls | xargs cat"] {
+        for line in ["ls; env", "env -u ls; ls", "sh -c 'ls; id'", "ls | xargs wc"] {
             run.call(sh(line)).await.denied(code, "`");
         }
     }
@@ -134,6 +134,8 @@ async fn paths_are_compared_by_their_real_names() {
     let (alias, real) = (world.path("alias"), world.path("ws"));
     let line = format!("echo new > {0}/new; cat {0}/new {1}/new", alias.display(), real.display());
     assert_eq!(output(&run, &line).await, "new\nnew\n");
+    let script = super::unseen(&format!("cat {}/n*w", alias.display()));
+    assert_eq!(output(&run, &script).await, "new\n");
     assert_eq!(result(&run, inside("docs")).await["stdout"], "alpha");
     let frame = run.call(inside("nowhere")).await.allowed();
     let fault = frame.result().unwrap_err();

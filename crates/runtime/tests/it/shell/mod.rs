@@ -3,6 +3,8 @@
 mod egress;
 mod files;
 mod lines;
+mod opaque;
+mod repository;
 
 use serde_json::{Value, json};
 use writgate_runtime::core::{Answer, Reach};
