@@ -15,9 +15,15 @@ const EDGES: &[(&str, &[&str])] = &[
     ("taint", &["core"]),
     ("tokens", &["core"]),
     ("executors", &["core", "inspect", "sandbox"]),
-    ("runtime", &["audit", "core", "executors", "firewall", "policy-engine", "taint", "tokens"]),
-    ("attack-sim", &["runtime"]),
-    ("server", &["runtime"]),
+    ("postgres", &["audit", "core"]),
+    (
+        "runtime",
+        &["audit", "core", "executors", "firewall", "policy-engine", "postgres", "taint", "tokens"],
+    ),
+    ("adapters", &["inspect", "runtime"]),
+    ("forensics", &["audit", "runtime"]),
+    ("attack-sim", &["executors", "runtime"]),
+    ("server", &["forensics", "runtime"]),
 ];
 
 /// Crates with no clock, randomness or I/O, and what would give them one.

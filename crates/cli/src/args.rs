@@ -1,7 +1,7 @@
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{approvals, attack, audit, exec, keys, policy, runs, sidecar, skill, trace};
+use crate::commands::{author, exec, fleet, hook, investigate, mcp, operate, serve, skill};
 use crate::settings::Settings;
 
 /// A reference monitor for AI agents: it decides each tool call, records it before it runs, and
@@ -25,47 +25,28 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Watch a hijacked agent being contained, offline, in a temporary folder
     Demo,
-    /// Serve the kernel over HTTP
-    #[command(after_help = "Example: writgate sidecar --policy safe --root ~/project")]
-    Sidecar(sidecar::Args),
+    /// Say what this machine can enforce, and whether Writgate is set up soundly
+    Doctor,
+    #[command(flatten)]
+    Mcp(mcp::Command),
+    #[command(flatten)]
+    Hook(hook::Command),
+    #[command(flatten)]
+    Serve(serve::Command),
     /// Run a program, a whole agent included, in the policy's sandbox
     #[command(after_help = "Example: writgate exec -- cargo test")]
     Exec(exec::Args),
-    /// Say what this machine can enforce, and whether Writgate is set up soundly
-    Doctor,
     /// Install skills without running any of their code
     #[command(subcommand, after_help = "Example: writgate skill install ./pdf-tools.tar.gz")]
     Skill(skill::Action),
-    /// Check, list, show and trust policies
-    #[command(subcommand, after_help = "Example: writgate policy validate writgate.yaml")]
-    Policy(policy::Action),
-    /// See and answer the calls that wait for a person
-    #[command(
-        subcommand,
-        after_help = "Example: writgate approvals approve ask_0123456789abcdef_7"
-    )]
-    Approvals(approvals::Action),
-    /// List runs, and quarantine, halt or end one
-    #[command(subcommand, after_help = "Example: writgate runs halt run_0123456789abcdef")]
-    Runs(runs::Action),
-    /// Show the public key, or rotate the signing keys
-    #[command(subcommand, after_help = "Example: writgate keys public")]
-    Keys(keys::Action),
-    /// Show what a run did
-    #[command(after_help = "Example: writgate trace --latest")]
-    Trace(trace::Which),
-    /// Decide a run again from its records, and say whether it comes out the same
-    #[command(after_help = "Example: writgate replay --latest")]
-    Replay(trace::Which),
-    /// Verify or export the ledger
-    #[command(subcommand, after_help = "Example: writgate audit verify")]
-    Audit(audit::Action),
-    /// Play attack scenarios against a policy
-    #[command(
-        subcommand,
-        after_help = "Example: writgate attack simulate theft.yaml --policy strict"
-    )]
-    Attack(attack::Action),
+    #[command(flatten)]
+    Author(author::Command),
+    #[command(flatten)]
+    Operate(operate::Command),
+    #[command(flatten)]
+    Fleet(fleet::Command),
+    #[command(flatten)]
+    Investigate(investigate::Command),
 }
 
 impl Cli {

@@ -10,6 +10,7 @@ mod settings;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
+use commands::serve;
 use error::Error;
 use screen::Screen;
 
@@ -33,7 +34,7 @@ fn main() -> ExitCode {
     let cli = Cli::read();
     // Only the sidecar has work for more than one thread, and threads are slow to start.
     let mut runtime = match cli.command {
-        Command::Sidecar(_) => tokio::runtime::Builder::new_multi_thread(),
+        Command::Serve(serve::Command::Sidecar(_)) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     match runtime
@@ -53,18 +54,18 @@ async fn run(Cli { settings, command }: Cli) -> Result<Outcome, Error> {
     let screen = &mut Screen::new(settings.json);
     let outcome = match command {
         Command::Demo => demo::run(screen).await,
-        Command::Sidecar(args) => commands::sidecar::run(&settings, args, screen).await,
         Command::Exec(args) => commands::exec::run(&settings, args).await,
+        Command::Serve(command) => commands::serve::run(&settings, command, screen).await,
+        Command::Author(command) => commands::author::run(&settings, command, screen).await,
+        Command::Operate(command) => commands::operate::run(&settings, command, screen).await,
+        Command::Investigate(command) => {
+            commands::investigate::run(&settings, command, screen).await
+        }
+        Command::Fleet(command) => commands::fleet::run(&settings, command, screen).await,
+        Command::Hook(command) => commands::hook::run(&settings, command, screen).await,
+        Command::Mcp(command) => commands::mcp::run(&settings, command, screen).await,
         Command::Doctor => commands::doctor::run(&settings, screen).await,
         Command::Skill(action) => commands::skill::run(&settings, action, screen).await,
-        Command::Policy(action) => commands::policy::run(&settings, action, screen),
-        Command::Approvals(action) => commands::approvals::run(&settings, action, screen).await,
-        Command::Runs(action) => commands::runs::run(&settings, action, screen).await,
-        Command::Keys(action) => commands::keys::run(&settings, action, screen),
-        Command::Trace(which) => commands::trace::run(&settings, which, screen).await,
-        Command::Replay(which) => commands::trace::replay(&settings, which, screen).await,
-        Command::Audit(action) => commands::audit::run(&settings, action, screen).await,
-        Command::Attack(action) => commands::attack::run(&settings, action, screen).await,
     };
     screen.flush()?;
     outcome

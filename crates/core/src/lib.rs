@@ -14,6 +14,7 @@ mod error;
 mod evidence;
 mod facts;
 mod firewall;
+mod frame;
 mod gate;
 mod grant;
 mod id;

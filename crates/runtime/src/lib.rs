@@ -4,6 +4,7 @@ mod builder;
 mod drivers;
 mod engines;
 mod error;
+mod frames;
 mod home;
 mod kernel;
 mod policy;

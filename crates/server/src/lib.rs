@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod ari;
+pub mod control;
 mod credentials;
 mod error;
 mod failure;

@@ -1,16 +1,15 @@
-//! A file for each command, with its arguments.
+//! The commands with their arguments, in a folder for each job.
 
-pub(crate) mod approvals;
-pub(crate) mod attack;
-pub(crate) mod audit;
+pub(crate) mod author;
 pub(crate) mod doctor;
 pub(crate) mod exec;
-pub(crate) mod keys;
-pub(crate) mod policy;
-pub(crate) mod runs;
-pub(crate) mod sidecar;
+pub(crate) mod fleet;
+pub(crate) mod hook;
+pub(crate) mod investigate;
+pub(crate) mod mcp;
+pub(crate) mod operate;
+pub(crate) mod serve;
 pub(crate) mod skill;
-pub(crate) mod trace;
 
 use serde_json::Value;
 use writgate_runtime::core::Allowed;

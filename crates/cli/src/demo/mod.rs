@@ -8,7 +8,7 @@ use writgate_audit::{Verification, verify_sqlite};
 use writgate_runtime::core::{Code, Decided, Status};
 use writgate_runtime::{Home, Kernel, PolicyChoice, Principal, Reply, Request, Run};
 
-use crate::commands::audit;
+use crate::commands::investigate::audit;
 use crate::screen::{BAD, BOLD, PLAIN, Screen};
 use crate::{Error, Outcome};
 

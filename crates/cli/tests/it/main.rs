@@ -3,11 +3,19 @@
 
 mod api;
 mod ari;
+mod author;
 mod bad_input;
 mod commands;
 mod databases;
 mod exec;
+mod fleet;
+mod forensics;
+mod frames;
+mod hooks;
 mod incident;
+mod limits;
 mod machine;
+mod mcp;
+mod serving;
 mod skills;
 mod workspace;

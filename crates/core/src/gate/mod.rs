@@ -2,6 +2,7 @@
 
 mod admit;
 mod effects;
+mod handles;
 mod lane;
 mod operate;
 mod permit;

@@ -7,8 +7,8 @@ mod memory;
 mod results;
 mod rule;
 mod scope;
-mod wording;
 mod values;
+mod wording;
 
 use serde_json::{Value, json};
 use writgate_runtime::core::{Briefing, Code, Pending, Seen};

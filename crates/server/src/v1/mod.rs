@@ -2,5 +2,7 @@
 
 pub(crate) mod approvals;
 pub(crate) mod calls;
+pub(crate) mod handles;
+pub(crate) mod limits;
 pub(crate) mod runs;
 pub(crate) mod wire;

@@ -2,7 +2,7 @@ use serde_json::json;
 use writgate_runtime::core::{Answer, ApprovalId, HeldCall, Reach};
 use writgate_server::describe_held;
 
-use super::conclude;
+use crate::commands::conclude;
 use crate::screen::{BOLD, FAINT, PLAIN, Screen, WARY};
 use crate::settings::{Settings, operator_name};
 use crate::{Error, Outcome};

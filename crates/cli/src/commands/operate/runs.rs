@@ -1,7 +1,7 @@
 use writgate_runtime::core::{Counter, Ledger, RunId, RunState, Status};
 use writgate_server::describe_run;
 
-use super::conclude;
+use crate::commands::conclude;
 use crate::screen::{self, BAD, Screen, WARY};
 use crate::settings::{Settings, operator_name};
 use crate::{Error, Outcome};

@@ -1,0 +1,1 @@
+//! Attack simulation and the policy tools.

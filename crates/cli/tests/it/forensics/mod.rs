@@ -1,0 +1,1 @@
+//! Traces, replays, receipts and exports.

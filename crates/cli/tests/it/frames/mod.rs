@@ -1,0 +1,1 @@
+//! Frame modes and handles over `/v1`.

@@ -1,0 +1,1 @@
+//! Limits on a run over `/v1`.

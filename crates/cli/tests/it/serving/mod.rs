@@ -1,0 +1,1 @@
+//! The sidecar in production, and its console.

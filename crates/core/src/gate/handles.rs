@@ -1,0 +1,1 @@
+//! References to the rest of a result.

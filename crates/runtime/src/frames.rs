@@ -1,0 +1,1 @@
+//! The firewall that a policy asks for, and its handles.

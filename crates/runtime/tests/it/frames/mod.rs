@@ -1,0 +1,1 @@
+//! Frame modes, handles and redaction.

@@ -1,0 +1,1 @@
+//! Child runs, usage, revocation and the halt of the kernel.
