@@ -46,7 +46,19 @@ const KEYS: &[&str] = &[
 ];
 
 /// The keys that drivers read for themselves.
-const SECTIONS: &[&str] = &["credentials", "http", "shell", "databases", "retrieval", "memory"];
+const SECTIONS: &[&str] = &[
+    "credentials",
+    "http",
+    "shell",
+    "databases",
+    "retrieval",
+    "memory",
+    "firewall",
+    "redaction",
+    "sinks",
+    "mcp",
+    "hooks",
+];
 
 /// A policy as far as it has been read. Each file is laid over its parent.
 #[derive(Default)]
