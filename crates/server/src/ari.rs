@@ -9,11 +9,74 @@ use writgate_runtime::core::{
 };
 use writgate_runtime::{Frame, Principal, Reply, Request, Run};
 
-use crate::failure::{Failure, merge, respond};
+use crate::failure::{Failure, Shape, merge, respond};
 use crate::fields::{Fields, missing};
 use crate::intake::{Intake, Needs};
+use crate::route::{Field, Route};
 use crate::routes::Answered;
 use crate::v1::wire::{counters, describe_stop};
+
+const PRINCIPAL: Field = ("principalId?", "string", "Needed with the shared token");
+
+pub(crate) fn routes() -> Vec<Route> {
+    vec![
+        Route::post("/execute", Needs::Host, execute)
+            .shaped(Shape::AriExecute)
+            .about("Ari Kernel: make a call in the principal's standing run")
+            .takes(&[
+                PRINCIPAL,
+                ("toolClass", "string", "Such as file"),
+                ("action", "string", "Such as read"),
+                ("params?", "object", "The arguments"),
+                ("taint?", "object[]", "Labels to add"),
+                ("grantId?", "string", "A grant to spend"),
+                ("capabilityToken?", "string", "Or its signed form"),
+            ])
+            .gives_fields(
+                200,
+                &[
+                    ("allowed", "boolean", "True; a denial is a 403"),
+                    ("success", "boolean", "Whether the call worked"),
+                    ("result?", "any", "Its result"),
+                    ("error?", "string", "Its failure"),
+                    ("resultTaint", "object[]", "The result's labels"),
+                    ("callId", "string", "Its record"),
+                ],
+            ),
+        Route::post("/request-capability", Needs::Host, request_capability)
+            .shaped(Shape::AriGrant)
+            .about("Ari Kernel: ask for a grant")
+            .takes(&[
+                PRINCIPAL,
+                ("capabilityClass", "string", "Such as http.read"),
+                ("constraints?", "object", "Narrower bounds"),
+                ("justification?", "string", "Why it is needed"),
+            ])
+            .gives_fields(
+                200,
+                &[
+                    ("granted", "boolean", "True; a denial is a 403"),
+                    ("grantId", "string", "The grant"),
+                    ("capabilityToken", "string", "Its signed form"),
+                    ("reason", "string", "Its limits"),
+                ],
+            ),
+        Route::post("/status", Needs::Anyone, status)
+            .shaped(Shape::AriStatus)
+            .about("Ari Kernel: look at the principal's standing run")
+            .takes(&[PRINCIPAL])
+            .gives_fields(
+                200,
+                &[
+                    ("principalId", "string", "Whose it is"),
+                    ("restricted", "boolean", "Whether it is quarantined or halted"),
+                    ("runId", "string", "The run"),
+                    ("counters", "object", "Its calls, by outcome"),
+                    ("quarantine?", "object", "Why and when"),
+                ],
+            ),
+    ]
+}
 
 pub(crate) async fn execute(intake: Intake) -> Answered {
     let (run, request) = in_standing_run(&intake, request).await?;

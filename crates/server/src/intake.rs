@@ -60,6 +60,17 @@ impl Intake {
         Ok(Self { app, caller: caller?, query: parts.uri.query().map(String::from), params, body })
     }
 
+    /// The name under which the caller's orders and answers are recorded.
+    pub(crate) fn who(&self) -> &str {
+        if matches!(self.caller, Caller::Operator) { "operator" } else { "host" }
+    }
+
+    /// A parameter of the query, decoded.
+    pub(crate) fn asked(&self, name: &str) -> Option<String> {
+        let mut pairs = url::form_urlencoded::parse(self.query.as_deref()?.as_bytes());
+        pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+    }
+
     /// An id in the path.
     pub(crate) fn param<T: FromStr<Err = Invalid>>(&self, name: &str) -> Result<T, Failure> {
         let text =

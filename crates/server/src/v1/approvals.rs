@@ -9,12 +9,30 @@ use super::wire::took_effect;
 use crate::failure::{Failure, respond};
 use crate::fields::{Fields, missing};
 use crate::intake::{Intake, Needs};
+use crate::route::Route;
 use crate::routes::Answered;
 
 /// The longest that one request waits for an answer.
 const MAX_WAIT: f64 = 300.0;
 /// The answer may come from another process, so the ledger is the only place to look.
 const POLL: Duration = Duration::from_millis(100);
+
+pub(crate) fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/v1/approvals", Needs::Operator, list).about("List the calls that wait"),
+        Route::get("/v1/approvals/{approval}", Needs::Anyone, show)
+            .about("Look at an approval, or wait for its answer")
+            .query(&[("wait?", "number", "Seconds to wait, at most 300")])
+            .gives(200, "Approval"),
+        Route::post("/v1/approvals/{approval}", Needs::Operator, answer)
+            .about("Answer an approval")
+            .takes(&[
+                ("approve", "boolean", "Yes or no"),
+                ("scope?", "once|run", "How far it reaches"),
+            ])
+            .gives(200, "Approval"),
+    ]
+}
 
 pub(crate) async fn list(intake: Intake) -> Answered {
     intake.require(Needs::Operator)?;
@@ -25,7 +43,7 @@ pub(crate) async fn list(intake: Intake) -> Answered {
 pub(crate) async fn show(intake: Intake) -> Answered {
     let id: ApprovalId = intake.param("approval")?;
     intake.reach(id.run()).await?;
-    let deadline = Instant::now() + wait(intake.query.as_deref())?;
+    let deadline = Instant::now() + wait(intake.asked("wait").as_deref())?;
     loop {
         let state = state(&intake, id).await?;
         if state != ApprovalState::Pending
@@ -49,7 +67,7 @@ pub(crate) async fn answer(intake: Intake) -> Answered {
         fields.finish().map(|()| if approve { Answer::Approve(reach) } else { Answer::Refuse })
     };
     let answer = intake.parse(None, read).await?;
-    took_effect(intake.app.kernel.answer(id, answer, "operator").await?)?;
+    took_effect(intake.app.kernel.answer(id, answer, intake.who()).await?)?;
     Ok(respond(StatusCode::OK, &describe(id, state(&intake, id).await?)))
 }
 
@@ -57,11 +75,7 @@ async fn state(intake: &Intake, id: ApprovalId) -> Result<ApprovalState, Failure
     intake.app.kernel.approval(id).await?.ok_or_else(|| Failure::not_found("no such approval"))
 }
 
-fn wait(query: Option<&str>) -> Result<Duration, Failure> {
-    let given = query
-        .into_iter()
-        .flat_map(|all| all.split('&'))
-        .find_map(|pair| pair.strip_prefix("wait="));
+fn wait(given: Option<&str>) -> Result<Duration, Failure> {
     let seconds = given.map_or(Some(0.0), |text| text.parse::<f64>().ok().filter(|s| !s.is_nan()));
     seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds.min(MAX_WAIT)).ok()).ok_or_else(
         || {

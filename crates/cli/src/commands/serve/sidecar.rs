@@ -38,6 +38,9 @@ pub(crate) struct Args {
     /// Also append a copy of every record to this file, as JSON Lines
     #[arg(long, value_name = "PATH")]
     jsonl_sink: Option<PathBuf>,
+    /// Stop when standard input closes, as it does when the program that started this one dies
+    #[arg(long)]
+    exit_with_stdin: bool,
 }
 
 pub(crate) async fn run(
@@ -94,7 +97,13 @@ pub(crate) async fn run(
     }
 
     // Before anyone can know the port, so that no signal finds the default action.
-    let stop = stop_signal()?;
+    let signal = stop_signal()?;
+    let stop = async {
+        tokio::select! {
+            () = signal => {}
+            () = stdin_closed(), if args.exit_with_stdin => {}
+        }
+    };
     let host = args.host.trim_matches(['[', ']']);
     let sidecar = Sidecar::bind(kernel.clone(), credentials, (host, args.port)).await?;
     warn(&kernel, &sidecar, args.dangerous_no_auth).await?;
@@ -111,6 +120,7 @@ pub(crate) async fn run(
     screen.line(format_args!("  operator token  {}", shown(&operator_file)))?;
     screen.json(&json!({
         "url": url,
+        "port": sidecar.address().port(),
         "policy": policy,
         "root": root,
         "ledger": ledger.to_string_lossy(),
@@ -170,6 +180,16 @@ async fn warn(
         );
     }
     Ok(())
+}
+
+async fn stdin_closed() {
+    let (closed, on_close) = tokio::sync::oneshot::channel::<()>();
+    // A thread of its own: the runtime would wait at exit for a blocking task that still reads.
+    std::thread::spawn(move || {
+        drop(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()));
+        drop(closed);
+    });
+    drop(on_close.await);
 }
 
 #[cfg(unix)]

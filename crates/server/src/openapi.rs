@@ -1,0 +1,167 @@
+//! The OpenAPI 3.1 document, made from the routes that the router is made from.
+
+use serde_json::{Map, Value, json};
+
+use crate::failure::merge;
+use crate::intake::Needs;
+use crate::route::{Field, Gives, Route};
+
+const SCHEMAS: &[(&str, &[Field])] = &[
+    (
+        "Reply",
+        &[
+            ("verdict", "allow|ask|deny", "What was decided"),
+            ("code", "string", "A stable word for why"),
+            ("reason", "string", "What happened and what would change it"),
+            ("callId", "string", "The record of the decision"),
+            ("rule?", "string", "The rule that decided"),
+            ("approvalId?", "string", "On ask: what a person answers"),
+            ("frame?", "Frame", "The result, as the model may see it"),
+            ("error?", "string", "The failure of an allowed call"),
+            ("errorCode?", "string", "The kind of that failure"),
+            ("token?", "string", "The signed grant, where one was asked for"),
+            ("grantId?", "string", "Its id"),
+            ("maxCalls?", "integer", "Its uses"),
+            ("expiresAt?", "string", "When it lapses"),
+        ],
+    ),
+    (
+        "Frame",
+        &[
+            ("mode", "content|summary|table|handle_only|raw", "The form of the result"),
+            ("content?", "any", "The result in its own shape, redacted and bounded"),
+            ("facts?", "any", "A summary"),
+            ("table?", "any", "The first rows"),
+            ("handle?", "any", "A reference to the rest"),
+            ("truncated", "boolean", "Whether anything was left out"),
+            ("warnings", "string[]", "What was masked or cut"),
+            ("labels", "object[]", "Where the result came from"),
+        ],
+    ),
+    (
+        "Run",
+        &[
+            ("runId", "string", "Its name"),
+            ("principalId", "string", "Whose it is"),
+            ("status", "active|quarantined|halted|ended", "Where it stands"),
+            ("openedAt", "string", "When it was opened"),
+            ("labels", "any", "What it has seen"),
+            ("counters", "object", "Its calls, by outcome"),
+            ("quarantine?", "object", "Why and when it was quarantined"),
+        ],
+    ),
+    (
+        "Approval",
+        &[
+            ("approvalId", "string", "Its name"),
+            ("runId", "string", "The run that asked"),
+            ("state", "pending|approved|used|denied|expired", "Where it stands"),
+        ],
+    ),
+    (
+        "Error",
+        &[
+            ("error", "string", "The cause and the fix"),
+            ("code", "string", "A stable word for it"),
+            ("callId?", "string", "Its record, where there is one"),
+        ],
+    ),
+];
+
+pub(crate) fn document(routes: &[Route]) -> Value {
+    let mut paths = Map::new();
+    for route in routes {
+        if let Value::Object(item) = paths.entry(route.path).or_insert_with(|| json!({})) {
+            item.insert(route.method.as_str().to_lowercase(), operation(route));
+        }
+    }
+    let schemas: Map<_, _> =
+        SCHEMAS.iter().map(|(name, fields)| ((*name).to_owned(), object(fields))).collect();
+    let bearer = |what: &str| json!({"type": "http", "scheme": "bearer", "description": what});
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": "Writgate", "version": env!("CARGO_PKG_VERSION")},
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {
+                "operator": bearer("A person's token"),
+                "host": bearer("The shared token or a principal's key"),
+                "run": bearer("The token of one run"),
+            },
+        },
+    })
+}
+
+fn operation(route: &Route) -> Value {
+    let content = |schema: Value| json!({"application/json": {"schema": schema}});
+    let in_path =
+        route.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+    let in_path = in_path.map(
+        |name| json!({"name": name, "in": "path", "required": true, "schema": schema("string")}),
+    );
+    let in_query = route.query.iter().map(|(name, kind, meaning)| {
+        json!({
+            "name": name.trim_end_matches('?'),
+            "in": "query",
+            "required": !name.ends_with('?'),
+            "description": meaning,
+            "schema": schema(kind),
+        })
+    });
+    let holders: &[&str] = match route.needs {
+        Needs::Agent => &["run", "host"],
+        Needs::Host => &["host"],
+        Needs::HostOrOperator => &["host", "operator"],
+        Needs::Operator => &["operator"],
+        Needs::Anyone => &["run", "host", "operator"],
+    };
+    let success = match route.answer {
+        Gives::Schema(name) => schema(name),
+        Gives::Fields(fields) => object(fields),
+    };
+    let words = route.path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
+    let id = words.fold(route.method.as_str().to_lowercase(), |id, word| format!("{id}_{word}"));
+    let required = route.body.iter().any(|(name, ..)| !name.ends_with('?'));
+    let body = json!({"required": required, "content": content(object(route.body))});
+    merge(
+        json!({
+            "operationId": id,
+            "summary": route.summary,
+            "security": holders.iter().map(|holder| json!({*holder: []})).collect::<Value>(),
+            "parameters": in_path.chain(in_query).collect::<Value>(),
+            "responses": {
+                route.status.to_string(): {"description": "Done", "content": content(success)},
+                "default": {"description": "Refused", "content": content(schema("Error"))},
+            },
+        }),
+        json!({"requestBody": (!route.body.is_empty()).then_some(body)}),
+    )
+}
+
+fn object(fields: &[Field]) -> Value {
+    let property = |(name, kind, meaning): &Field| {
+        (
+            name.trim_end_matches('?').to_owned(),
+            merge(schema(kind), json!({"description": meaning})),
+        )
+    };
+    let required: Vec<_> =
+        fields.iter().map(|field| field.0).filter(|n| !n.ends_with('?')).collect();
+    let properties: Map<_, _> = fields.iter().map(property).collect();
+    json!({"type": "object", "properties": properties, "required": required})
+}
+
+fn schema(kind: &str) -> Value {
+    match kind.strip_suffix("[]") {
+        Some(item) => json!({"type": "array", "items": schema(item)}),
+        None if kind == "any" => json!({}),
+        None if kind.contains('|') => {
+            json!({"type": "string", "enum": kind.split('|').collect::<Vec<_>>()})
+        }
+        None if kind.starts_with(char::is_uppercase) => {
+            json!({"$ref": format!("#/components/schemas/{kind}")})
+        }
+        None => json!({"type": kind}),
+    }
+}
