@@ -1,8 +1,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde_json::Value;
+
 use crate::id::serde_as_text;
-use crate::{Effect, Invalid};
+use crate::{Class, Effect, Invalid, Safety};
 
 /// A registered action.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,12 +16,53 @@ pub struct Capability {
     pub effect: Effect,
     /// One line for people.
     pub description: String,
+    /// Words by which a search finds it.
+    pub tags: Vec<String>,
+    /// Its safety class and sensitivity. If it has either, callers must meet their requirements.
+    pub class: Class,
+    /// The JSON Schema that its arguments must fit.
+    pub schema: Option<Value>,
 }
 
 impl Capability {
     /// Describes the capability `id`.
     pub fn new(id: &str, effect: Effect, description: &str) -> Result<Self, Invalid> {
-        Ok(Self { id: id.parse()?, effect, description: description.into() })
+        let (tags, class, schema) = Default::default();
+        Ok(Self { id: id.parse()?, effect, description: description.into(), tags, class, schema })
+    }
+
+    /// Sets the safety class.
+    #[must_use]
+    pub fn with_safety(mut self, safety: Safety) -> Self {
+        self.class.safety = Some(safety);
+        self
+    }
+
+    /// Adds a sensitivity: `pii`, `pci`, `secrets`, or one that the policy has a requirement for.
+    #[must_use]
+    pub fn with_sensitivity(mut self, sensitivity: &str) -> Self {
+        self.class.sensitivity.insert(sensitivity.to_lowercase());
+        self
+    }
+
+    /// Shows only these fields of its rows, except to the role `pii_reader`.
+    #[must_use]
+    pub fn with_allowed_fields(mut self, fields: &[&str]) -> Self {
+        self.class.allowed_fields = Some(fields.iter().map(|field| (*field).into()).collect());
+        self
+    }
+
+    /// Adds words by which a search finds it.
+    #[must_use]
+    pub fn with_tags(mut self, tags: &[&str]) -> Self {
+        self.tags.extend(tags.iter().map(|tag| (*tag).into()));
+        self
+    }
+
+    /// Sets the JSON Schema that its arguments must fit.
+    #[must_use]
+    pub fn with_schema(self, schema: Value) -> Self {
+        Self { schema: Some(schema), ..self }
     }
 }
 
@@ -71,6 +114,16 @@ impl CapabilityId {
         self == other
             || self.class() == other.class()
                 && self.group().is_some_and(|actions| actions.contains(&other.action()))
+    }
+
+    /// The other names that stand for it.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = Self> + Clone {
+        let holds = |(name, actions): &&(&str, &[&str])| {
+            *name != self.0
+                && name.strip_prefix(self.class()).is_some_and(|rest| rest.starts_with('.'))
+                && actions.contains(&self.action())
+        };
+        GROUPS.iter().filter(holds).map(|(name, _)| Self((*name).into()))
     }
 
     pub(crate) fn with_action(&self, action: &str) -> Self {

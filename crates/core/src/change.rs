@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::words::words;
-use crate::{ApprovalState, Digest, Grant, Labels, Principal, Stop, Timestamp};
+use crate::{ApprovalState, Digest, Epoch, Lineage, Usage, Grant, Labels, Principal, Stop, Timestamp};
 
 /// One change to a run's state.
 ///
@@ -57,6 +57,16 @@ pub enum Change {
     Finished(u64),
     /// The tracker leaves this many memos.
     Memoed(u64),
+    /// The run is a child, or is opened in a later epoch than the first.
+    Descended(Lineage),
+    /// The model has used this much more.
+    Used(Usage),
+    /// A frame of this many characters is shown.
+    Shown(u64),
+    /// The grant that this record issued is revoked.
+    Revoked(u64),
+    /// The kernel is halted, or a new epoch opens.
+    Epoch(Epoch),
 }
 
 words! {

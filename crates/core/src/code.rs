@@ -25,6 +25,22 @@ words! {
         TokenExpired = "token_expired",
         /// The grant's uses are spent.
         TokenExhausted = "token_exhausted",
+        /// The grant was revoked.
+        TokenRevoked = "token_revoked",
+        /// The principal has none of the roles that the capability's class requires.
+        MissingRole = "missing_role",
+        /// The principal lacks an attribute that the capability's class requires.
+        MissingAttribute = "missing_attribute",
+        /// The capability's class requires a longer justification.
+        InsufficientJustification = "insufficient_justification",
+        /// The capability has a sensitivity for which the policy has no requirement.
+        NoRequirement = "no_requirement",
+        /// The request does not say what the policy's variant needs.
+        AmbiguousRequest = "ambiguous_request",
+        /// An external check objects; the rule named is the check.
+        ExternalCheck = "external_check",
+        /// The run has used up one of its budgets.
+        BudgetExceeded = "budget_exceeded",
         /// The principal may never be granted this capability.
         NotEntitled = "not_entitled",
         /// A file lies outside the allowed paths or inside the denied ones.
@@ -61,9 +77,15 @@ words! {
         RateLimited = "rate_limited",
         /// The run has reached one of its stated limits.
         LimitReached = "limit_reached",
+        /// There is no such handle.
+        HandleNotFound = "handle_not_found",
+        /// The handle has lapsed.
+        HandleExpired = "handle_expired",
+        /// The handle is another run's or principal's.
+        HandleMismatch = "handle_mismatch",
         /// The call or approval that was named is not waiting for this.
         NotPending = "not_pending",
-        /// The policy engine failed.
+        /// The policy engine or an external check failed.
         EvaluationFailed = "evaluation_failed",
     }
 }
@@ -83,9 +105,17 @@ impl Code {
                 | Self::RunEnded
                 | Self::TokenExpired
                 | Self::TokenExhausted
+                | Self::TokenRevoked
+                | Self::InsufficientJustification
+                | Self::NoRequirement
+                | Self::AmbiguousRequest
+                | Self::BudgetExceeded
                 | Self::ApprovalRefused
                 | Self::RateLimited
                 | Self::LimitReached
+                | Self::HandleNotFound
+                | Self::HandleExpired
+                | Self::HandleMismatch
                 | Self::NotPending
                 | Self::EvaluationFailed
         )

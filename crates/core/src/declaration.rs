@@ -44,21 +44,27 @@ words! {
 }
 
 /// What one foreign tool does, whatever the task.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Declaration {
     /// What it does.
     pub effect: Effect,
     /// A noun that narrows the effect, such as `event`.
+    #[serde(default)]
     pub resource: Option<String>,
     /// What each argument chooses. One that is not named is [`Role::Content`].
+    #[serde(default)]
     pub args: BTreeMap<String, Role>,
     /// Who can write each field of the result. `.` is a bare value or list item, and `*` every
     /// other field. One that is not named is [`Writer::Text`].
+    #[serde(default)]
     pub result: BTreeMap<String, Writer>,
     /// The result is confidential.
+    #[serde(default)]
     pub secret: bool,
     /// The label of the result's untrusted fields.
+    #[serde(default)]
     pub source: Option<Source>,
 }
 

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{Effect, Label, Labels, Seen};
+use crate::{Class, Concern, Effect, Label, Labels, Seen};
 
 /// What a call would touch, and its effect, whichever tool makes it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,12 @@ pub struct Facts {
     /// The arguments go to a tool that is remote or undeclared, so even a read is egress.
     #[serde(default, skip_serializing_if = "is_default")]
     pub remote: bool,
+    /// What the driver itself would have a person see first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub concerns: Vec<Concern>,
+    /// What the registry says of the capability.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub class: Option<Box<Class>>,
     /// The arguments that only say something, and choose nothing: a body, a file's content.
     /// An approval for the rest of the run covers other values of these.
     #[serde(skip)]
@@ -39,6 +45,8 @@ impl Facts {
             touches: Vec::new(),
             labels: Labels::default(),
             remote: false,
+            concerns: Vec::new(),
+            class: None,
             content_args: Vec::new(),
             private_args: Vec::new(),
         }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{CapabilityId, ConstraintSpec, Constraints, GrantId, PrincipalId, Timestamp};
+use crate::{Args, CapabilityId, ConstraintSpec, Constraints, Digest, GrantId, PrincipalId, Timestamp};
 
 /// A lease on a capability, limited in time and uses.
 ///
@@ -26,6 +26,12 @@ pub struct Grant {
     pub expires: Timestamp,
     /// How many calls it admits.
     pub max_calls: u32,
+    /// A keyed digest of the only capability and arguments that it admits.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub arguments: Option<Digest>,
+    /// The characters of the justification that it was asked for with, which serves its calls.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub justification: u32,
 }
 
 impl Grant {
@@ -43,6 +49,8 @@ impl Grant {
             constraints: Constraints::default(),
             expires,
             max_calls: 1,
+            arguments: None,
+            justification: 0,
         }
     }
 }
@@ -59,13 +67,16 @@ pub struct GrantRequest {
     pub max_calls: Option<u32>,
     /// A shorter life than the default.
     pub life: Option<Duration>,
-    /// Why, for the record.
+    /// Why. It goes on the record, and serves the calls made under the grant.
     pub justification: Option<String>,
+    /// Makes the grant good for one call, with exactly these arguments.
+    pub args: Option<Args>,
 }
 
 impl From<CapabilityId> for GrantRequest {
     fn from(capability: CapabilityId) -> Self {
-        Self { capability, constraints: None, max_calls: None, life: None, justification: None }
+        let (constraints, max_calls, life, justification, args) = Default::default();
+        Self { capability, constraints, max_calls, life, justification, args }
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::json::is_default;
 use crate::words::words;
 use crate::{
-    Answer, Call, Constraints, Denial, Digest, Evidence, Facts, FaultKind, GrantId, Labels,
+    Alert, Lineage, News, Statement, Usage, Verdict, Answer, Call, Constraints, Denial, Digest, Evidence, Facts, FaultKind, GrantId, Labels,
     Principal, PrincipalId, Ruling, RunId, Scope, Status, Timestamp,
 };
 
@@ -37,6 +37,9 @@ pub enum Event {
     Open {
         /// Whose it is.
         principal: Principal,
+        /// Where it comes from.
+        #[serde(default, skip_serializing_if = "is_default")]
+        lineage: Lineage,
     },
     /// The host passes on the user's words, a scope or its tools.
     #[non_exhaustive]
@@ -87,6 +90,48 @@ pub enum Event {
         /// Why.
         reason: String,
     },
+    /// The host reports what the model has used.
+    Usage(Usage),
+    /// An operator or the host revokes a grant.
+    #[non_exhaustive]
+    Revoke {
+        /// The record that issued it.
+        grant: u64,
+        /// Who said so.
+        by: String,
+    },
+    /// The run hands part of its task to a child.
+    #[non_exhaustive]
+    Delegate {
+        /// The child.
+        child: RunId,
+    },
+    /// The run takes in what has happened to its parent or to a descendant.
+    #[non_exhaustive]
+    Kin {
+        /// That run.
+        from: RunId,
+        /// What has happened.
+        news: Box<News>,
+    },
+    /// An operator halts the kernel.
+    #[non_exhaustive]
+    Halt {
+        /// Who said so.
+        by: String,
+        /// Why.
+        reason: String,
+    },
+    /// An operator opens a new epoch after a halt.
+    #[non_exhaustive]
+    Epoch {
+        /// Who said so.
+        by: String,
+        /// Why.
+        reason: String,
+    },
+    /// A rule on what passes between principals has matched.
+    Alert(Box<Alert>),
     /// A request that could not be understood.
     #[non_exhaustive]
     Malformed {
@@ -106,8 +151,20 @@ impl Event {
             Self::Complete(_) => "complete",
             Self::Answer { .. } => "answer",
             Self::Stop { .. } => "stop",
+            Self::Usage(_) => "usage",
+            Self::Revoke { .. } => "revoke",
+            Self::Delegate { .. } => "delegate",
+            Self::Kin { .. } => "kin",
+            Self::Halt { .. } => "halt",
+            Self::Epoch { .. } => "epoch",
+            Self::Alert(_) => "alert",
             Self::Malformed { .. } => "malformed",
         }
+    }
+
+    /// Whether its decision depends on the policy.
+    pub(crate) fn is_judged(&self) -> bool {
+        matches!(self, Self::Call(_) | Self::Grant { .. } | Self::Usage(_) | Self::Kin { .. })
     }
 
     /// The attempt, for the events that the policy judges.
@@ -165,6 +222,18 @@ pub struct Attempt {
     /// The caller's own words, such as a justification.
     #[serde(default, skip_serializing_if = "is_default")]
     pub remarks: BTreeMap<String, Value>,
+    /// How much those words say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub statement: Statement,
+    /// A keyed digest of the capability and the exact arguments, for a grant that is bound to them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub arguments: Option<Digest>,
+    /// The answers of the external checks that have a say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub checked: Vec<Verdict>,
+    /// The kernel is in observe mode.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub observe: bool,
     /// The arguments are too large to be shown to a person.
     #[serde(default, skip_serializing_if = "is_default")]
     pub oversize: bool,
@@ -196,10 +265,24 @@ impl Attempt {
             evidence: None,
             memos: 0,
             remarks: BTreeMap::new(),
+            statement: Statement::default(),
+            arguments: None,
+            checked: Vec::new(),
+            observe: false,
             oversize: false,
             altered: false,
             pinned: None,
         }
+    }
+
+    /// Whether it only shows more of a result that the run has already been allowed.
+    pub(crate) fn is_expansion(&self) -> bool {
+        self.call.capability().as_str() == "handle.expand"
+    }
+
+    /// Whether it is a connection that another call's program asked for, and so part of that call.
+    pub(crate) fn is_relayed(&self) -> bool {
+        self.enforcement == Enforcement::Proxied && self.follows.is_some()
     }
 }
 
@@ -256,12 +339,21 @@ pub struct Completion {
     /// How many memos the tracker would leave.
     #[serde(default, skip_serializing_if = "is_default")]
     pub memos: u64,
+    /// The mode of the frame, where that is not `content`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mode: Option<String>,
+    /// The handle that the frame carried.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub handle: Option<String>,
+    /// How many characters of the frame count against the run's context budget.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub chars: u64,
 }
 
 impl Completion {
     pub(crate) fn new(call: u64, outcome: Outcome) -> Self {
-        let (labels, warnings) = Default::default();
-        Self { call, outcome, reported: false, labels, warnings, memos: 0 }
+        let (labels, warnings, mode, handle) = Default::default();
+        Self { call, outcome, reported: false, labels, warnings, memos: 0, mode, handle, chars: 0 }
     }
 }
 

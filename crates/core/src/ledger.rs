@@ -214,6 +214,11 @@ impl LedgerError {
 pub trait Sink: Send + Sync {
     /// Takes records, each run's in order.
     async fn accept(&self, records: &[Stored]) -> Result<(), SinkError>;
+
+    /// What it is called in the ledger, which then keeps its backlog across a restart.
+    fn name(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// Whatever went wrong in a [`Sink`].

@@ -2,9 +2,11 @@
 
 mod address;
 mod approval;
+mod budget;
 mod call;
 mod capability;
 mod change;
+mod class;
 mod code;
 mod constraints;
 mod declaration;
@@ -23,12 +25,16 @@ pub mod json;
 mod key;
 mod label;
 mod ledger;
+mod lineage;
 mod pattern;
 mod policy;
 mod principal;
+mod provisions;
 mod record;
 mod reply;
+mod sharing;
 mod state;
+mod statement;
 mod status;
 mod step;
 mod time;
@@ -52,7 +58,7 @@ pub use evidence::*;
 pub use facts::{Access, CommandFact, Fact, Facts, FileFact, HostFact, TableFact};
 pub use firewall::{Filtered, Firewall};
 pub use gate::{
-    Authorized, Delivered, Frame, Gate, Parts, Permit, RawResult, Released, Sieve, Sifted, Vault,
+    Authorized, Delivered, Explanation, Frame, in_turn, Gate, Parts, Permit, RawResult, Released, Sieve, Sifted, Vault,
 };
 pub use grant::{Grant, GrantRequest, Issued, TokenError, TokenProvider};
 pub use id::{ApprovalId, CallId, GrantId, RunId};
@@ -69,9 +75,15 @@ pub use record::{Record, SEMANTICS};
 pub use reply::{Allowed, Denied, Pending, Reply};
 pub use state::RunState;
 pub use status::{Cause, Status, Stop};
-pub use step::{Step, step};
+pub use step::{Stage, Step, explain, step};
 pub use time::{Clock, Timestamp};
 pub use tracker::{
     Briefing, Examination, Memo, Observation, Outline, Recall, Scope, Tool, Tracker,
 };
-pub use verdict::{Concern, Decided, Denial, Meter, Question, Terms, Verdict};
+pub use verdict::{Concern, Decided, Denial, Meter, Observed, Question, Terms, Verdict};
+pub use budget::{Budgets, CallBudget, Cost, Usage};
+pub use class::{Class, Requirement, Requirements, Safety};
+pub use lineage::{Entitled, EntitlementSpec, Epoch, Lineage, News};
+pub use provisions::{Checker, ExternalCheck, Provisions};
+pub use sharing::{Alert, Sharing};
+pub use statement::{Statement, Variant};

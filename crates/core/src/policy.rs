@@ -1,10 +1,11 @@
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
 use crate::{
-    Attempt, Call, Decided, Facts, Label, Principal, ProvenanceMode, RunState, Seen, Source,
+    Attempt, Call, Decided, ExternalCheck, Facts, Label, Principal, ProvenanceMode, Provisions, RunState, Seen, Source, Stage,
     Verdict,
 };
 
@@ -30,6 +31,27 @@ pub trait PolicyEngine: Send + Sync {
     /// The numbers that the other stages take from the policy.
     fn limits(&self) -> Limits {
         Limits::default()
+    }
+
+    /// What else those stages take from the policy.
+    fn provisions(&self) -> &Provisions {
+        static DEFAULT: LazyLock<Provisions> = LazyLock::new(Provisions::default);
+        &DEFAULT
+    }
+
+    /// The part of [`judge`](Self::judge) that holds even in observe mode.
+    fn judge_hard(&self, _query: &Query<'_>) -> Ruling {
+        Verdict::allow().into()
+    }
+
+    /// The verdicts that [`judge`](Self::judge) is made of, for explaining it.
+    fn stages(&self, query: &Query<'_>) -> Vec<(Stage, Verdict)> {
+        vec![(Stage::Rules, self.judge(query).decision)]
+    }
+
+    /// The external checks that have a say in the call.
+    fn checks(&self, _query: &Query<'_>) -> Vec<&ExternalCheck> {
+        self.provisions().checks.iter().collect()
     }
 
     /// Everything that rulings depend on, as text. The ledger stores it by digest for replay.
@@ -141,6 +163,9 @@ pub struct Ruling {
     /// What to remember for later calls of the run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub notes: Vec<Note>,
+    /// In observe mode, the part of it that is enforced all the same.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) floor: Option<Box<Ruling>>,
 }
 
 impl Ruling {
@@ -148,13 +173,20 @@ impl Ruling {
     pub fn meet(mut self, mut other: Self) -> Self {
         self.notes.append(&mut other.notes);
         let decision = self.decision.meet(other.decision);
-        Self { decision, trip: self.trip.or(other.trip), notes: self.notes }
+        let (trip, floor) = (self.trip.or(other.trip), self.floor.or(other.floor));
+        Self { decision, trip, notes: self.notes, floor }
+    }
+
+    /// What would become of the call before any approval.
+    pub(crate) fn outcome(&self) -> Decided {
+        let enforced = self.floor.as_deref().unwrap_or(self);
+        enforced.trip.as_ref().map_or(enforced.decision.decided(), |_| Decided::Deny)
     }
 }
 
 impl From<Verdict> for Ruling {
     fn from(decision: Verdict) -> Self {
-        Self { decision, trip: None, notes: Vec::new() }
+        Self { decision, trip: None, notes: Vec::new(), floor: None }
     }
 }
 

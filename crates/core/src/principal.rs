@@ -35,7 +35,7 @@ impl Principal {
         self
     }
 
-    /// Adds an attribute, which a custom engine can read.
+    /// Adds an attribute, which requirements can ask for.
     #[must_use]
     pub fn with_attribute(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.attributes.insert(name.into(), value.into());
@@ -50,6 +50,11 @@ impl Principal {
     /// Its roles, in order.
     pub fn roles(&self) -> impl Iterator<Item = &str> {
         self.roles.iter().map(String::as_str)
+    }
+
+    /// Whether it has the role `role`.
+    pub fn has_role(&self, role: &str) -> bool {
+        self.roles.contains(role)
     }
 
     /// The value of one attribute.

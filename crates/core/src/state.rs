@@ -2,8 +2,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use crate::json::is_default;
 use crate::{
-    ApprovalId, ApprovalState, Change, Counter, Digest, Grant, Label, Labels, Principal, RunId,
+    Epoch, Lineage, Usage, ApprovalId, ApprovalState, Change, Counter, Digest, Grant, Label, Labels, Principal, RunId,
     Sensitivity, Source, Status, Stop, Timestamp,
 };
 
@@ -20,8 +21,17 @@ pub struct RunState {
     counters: BTreeMap<Counter, u64>,
     labels: Labels,
     labelled: BTreeMap<Source, BTreeMap<Sensitivity, u64>>,
-    notes: BTreeMap<String, u64>,
+    pub(crate) notes: BTreeMap<String, u64>,
     memos: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    lineage: Lineage,
+    #[serde(default, skip_serializing_if = "is_default")]
+    usage: Usage,
+    #[serde(default, skip_serializing_if = "is_default")]
+    shown: u64,
+    /// Only the kernel's own chain moves this on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) epoch: Epoch,
     pub(crate) strikes: BTreeSet<Digest>,
     pub(crate) grants: BTreeMap<u64, Leased>,
     pub(crate) questions: BTreeMap<u64, Asked>,
@@ -38,6 +48,8 @@ pub struct RunState {
 pub(crate) struct Leased {
     pub(crate) grant: Grant,
     pub(crate) used: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) revoked: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -74,6 +86,10 @@ impl RunState {
             labelled: BTreeMap::new(),
             notes: BTreeMap::new(),
             memos: 0,
+            lineage: Lineage::default(),
+            usage: Usage::default(),
+            shown: 0,
+            epoch: Epoch::default(),
             strikes: BTreeSet::new(),
             grants: BTreeMap::new(),
             questions: BTreeMap::new(),
@@ -97,6 +113,21 @@ impl RunState {
     /// Whose run it is.
     pub fn principal(&self) -> &Principal {
         &self.principal
+    }
+
+    /// Where it comes from.
+    pub fn lineage(&self) -> &Lineage {
+        &self.lineage
+    }
+
+    /// What its model, and those of its kin, have used.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// How many characters its frames have counted against its context budget.
+    pub fn context_used(&self) -> u64 {
+        self.shown
     }
 
     /// When it was opened.
@@ -142,6 +173,11 @@ impl RunState {
             self.change(at, change);
         }
         self.version += 1;
+    }
+
+    /// The run whose memos it shares: its eldest ancestor, or itself.
+    pub(crate) fn family(&self) -> RunId {
+        self.lineage.ancestors.first().copied().unwrap_or(self.run)
     }
 
     pub(crate) fn judged_by(&mut self, policy: Digest) {
@@ -204,7 +240,7 @@ impl RunState {
                 self.questions.clear();
             }
             Change::Granted(grant) => {
-                self.grants.insert(self.version, Leased { grant: (**grant).clone(), used: 0 });
+                self.grants.insert(self.version, Leased { grant: (**grant).clone(), used: 0, revoked: false });
                 if self.grants.len() > Self::GRANTS {
                     self.grants.pop_first();
                 }
@@ -240,6 +276,13 @@ impl RunState {
                 self.unreported.remove(seq);
             }
             Change::Memoed(count) => self.memos += count,
+            Change::Descended(lineage) => self.lineage = lineage.clone(),
+            Change::Used(more) => self.usage = self.usage.plus(*more),
+            Change::Shown(chars) => self.shown = self.shown.saturating_add(*chars),
+            Change::Revoked(seq) => {
+                self.grants.get_mut(seq).into_iter().for_each(|one| one.revoked = true)
+            }
+            Change::Epoch(epoch) => self.epoch = epoch.clone(),
         }
     }
 

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Timestamp;
 use crate::words::words;
+use crate::{RunId, Timestamp};
 
 words! {
     /// Where a run stands. It only ever moves down this list.
@@ -42,4 +42,6 @@ pub enum Cause {
     Sequence(String),
     /// The operator or host with this name said so.
     Order(String),
+    /// The run that delegated to it was stopped.
+    Parent(RunId),
 }

@@ -114,6 +114,10 @@ pub struct Tool {
     /// Its author's hints, which may only tighten.
     #[serde(default)]
     pub annotations: Value,
+    /// What the trusted host says that it does. A declaration in the policy comes first. Never
+    /// take this from an MCP server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declaration: Option<crate::Declaration>,
 }
 
 /// What a foreign tool would do.
@@ -179,7 +183,8 @@ impl Memo {
     }
 }
 
-/// A tracker's view of one run's memos.
+/// A tracker's view of one run's memos. A child run shares those of its eldest ancestor, so the
+/// user's words reach it and a parent's model cannot pose as the user.
 #[derive(Clone, Copy)]
 pub struct Recall<'a> {
     pub(crate) run: RunId,

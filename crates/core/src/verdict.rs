@@ -152,6 +152,29 @@ pub struct Terms {
     /// A person approved it.
     #[serde(skip_serializing_if = "is_default")]
     pub approved: bool,
+    /// The most rows of the result that may be shown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_rows: Option<u64>,
+    /// The only fields of those rows that may be shown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub allowed_fields: Option<Vec<String>>,
+    /// Personal and payment data in the result is masked, as secrets always are.
+    #[serde(skip_serializing_if = "is_default")]
+    pub personal: bool,
+    /// Only observe mode let the call through.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observed: Option<Box<Observed>>,
+}
+
+/// What the verdict would have been, had the kernel not been observing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Observed {
+    /// That verdict.
+    pub decision: Verdict,
+    /// The call would also have quarantined the run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub quarantines: bool,
 }
 
 impl Terms {
@@ -176,6 +199,15 @@ impl Terms {
         other.meters.retain(|meter| !self.meters.contains(meter));
         self.meters.append(&mut other.meters);
         self.rule = self.rule.or(other.rule);
+        self.max_rows = self.max_rows.into_iter().chain(other.max_rows).min();
+        self.allowed_fields = match (self.allowed_fields, other.allowed_fields) {
+            (Some(ours), Some(theirs)) => {
+                Some(ours.into_iter().filter(|field| theirs.contains(field)).collect())
+            }
+            (ours, theirs) => ours.or(theirs),
+        };
+        self.personal |= other.personal;
+        self.observed = self.observed.or(other.observed);
         self
     }
 
@@ -202,6 +234,10 @@ impl Terms {
 
     /// Why the call was allowed.
     pub fn reason(&self) -> String {
+        if let Some(Observed { decision, .. }) = self.observed.as_deref() {
+            let (would, why) = (decision.decided(), decision.reason());
+            return format!("OBSERVE MODE, not enforced; the verdict would be {would}: {why}");
+        }
         match &self.rule {
             _ if self.approved => "a person approved it".into(),
             Some(rule) => format!("allowed by the rule {rule}"),

@@ -2,7 +2,7 @@ use std::net::IpAddr;
 use std::{fmt, io};
 
 use writgate_core::{
-    Decided, Limits, PathPattern, Places, PolicyEngine, Query, Ruling, Stance, Tracking, Verdict,
+    Decided, ExternalCheck, Provisions, Stage, Limits, PathPattern, Places, PolicyEngine, Query, Ruling, Stance, Tracking, Verdict,
 };
 
 use crate::chain::{Chain, Link};
@@ -14,6 +14,9 @@ use crate::sequence::Sequence;
 use crate::yaml::Tree;
 use crate::{Diagnostic, Diagnostics, Document, Preset};
 
+/// Showing more of a result that the run was allowed. It needs no entitlement and no rule.
+const EXPAND: &str = "handle.expand";
+
 /// A policy file and all that it extends, checked and compiled.
 pub struct Policy {
     name: String,
@@ -22,6 +25,9 @@ pub struct Policy {
     places: Places,
     entitlements: Entitlements,
     rules: Rules,
+    hard: Rules,
+    provisions: Provisions,
+    checked: Vec<Vec<Clause>>,
     sequences: Vec<Sequence>,
     limits: Limits,
     tracking: Tracking,
@@ -121,7 +127,10 @@ impl Policy {
             description,
             places: places.clone(),
             entitlements,
+            hard: Rules::hard(&draft.rules),
             rules: Rules::new(draft.rules),
+            provisions: draft.provisions,
+            checked: draft.checked,
             sequences: draft.sequences.into_iter().filter(Sequence::is_on).collect(),
             limits,
             tracking,
@@ -129,6 +138,22 @@ impl Policy {
             warnings,
             resolved,
         })
+    }
+
+    fn by_rules(&self, subject: &Subject<'_>) -> Ruling {
+        if subject.capability() == EXPAND {
+            return self.hard.by_class(subject).meet(self.rules.by_class(subject)).into();
+        }
+        let listed = |one: &Subject<'_>| self.entitlements.opens(one).next().is_some();
+        self.by_hard_rules(subject).meet(self.rules.ruling(self.rules.judge(subject, listed)))
+    }
+
+    fn by_hard_rules(&self, subject: &Subject<'_>) -> Ruling {
+        match self.hard.len() {
+            0 => Verdict::allow().into(),
+            _ if subject.capability() == EXPAND => self.hard.by_class(subject).into(),
+            _ => self.hard.ruling(self.hard.judge(subject, |_| true)),
+        }
     }
 
     fn subject<'a>(&'a self, query: &'a Query<'a>) -> Subject<'a> {
@@ -142,22 +167,44 @@ impl PolicyEngine for Policy {
     }
 
     fn judge(&self, query: &Query<'_>) -> Ruling {
-        let mut subject = self.subject(query);
-        let verdict = match self.entitlements.check(query, &self.places) {
-            Ok(terms) => {
-                let listed = |one: &Subject<'_>| self.entitlements.opens(one).next().is_some();
-                self.rules.judge(&subject, listed).meet(Verdict::Allow(terms))
-            }
+        let subject = self.subject(query);
+        let ruling = match self.entitlements.check(query, &self.places) {
+            _ if subject.capability() == EXPAND => return self.by_rules(&subject),
+            Ok(terms) => self.by_rules(&subject).meet(Verdict::Allow(terms).into()),
             // Honest programs look for updates and report usage, which is no step of an attack.
             Err(denial) if subject.capability() == CONNECT => return Verdict::Deny(denial).into(),
-            Err(denial) => Verdict::Deny(denial),
+            Err(denial) => Ruling::from(Verdict::Deny(denial)).meet(self.by_hard_rules(&subject)),
         };
-        subject.verdict = query.so_far().max(verdict.decided());
-        let mut ruling = Ruling::from(verdict);
-        for sequence in &self.sequences {
-            ruling = sequence.watch(&subject, ruling);
-        }
+        watched(self.sequences.iter(), subject, ruling.decision.decided(), ruling)
+    }
+
+    fn judge_hard(&self, query: &Query<'_>) -> Ruling {
+        let subject = self.subject(query);
+        let hard = self.sequences.iter().filter(|sequence| sequence.hard);
+        let ruling = self.by_hard_rules(&subject);
+        let mut ruling = watched(hard, subject, self.judge(query).decision.decided(), ruling);
+        ruling.notes.clear();
         ruling
+    }
+
+    fn stages(&self, query: &Query<'_>) -> Vec<(Stage, Verdict)> {
+        let subject = self.subject(query);
+        let entitled = self.entitlements.check(query, &self.places).map_or_else(Verdict::Deny, Verdict::Allow);
+        let ruled = self.by_rules(&subject).decision;
+        let so_far = entitled.decided().max(ruled.decided());
+        let sequenced = watched(self.sequences.iter(), subject, so_far, Verdict::allow().into());
+        vec![(Stage::Entitlements, entitled), (Stage::Rules, ruled), (Stage::Sequences, sequenced.decision)]
+    }
+
+    fn checks(&self, query: &Query<'_>) -> Vec<&ExternalCheck> {
+        let call = self.subject(query);
+        let holds = |on: &[Clause]| call.each().any(|one| on.iter().any(|c| c.holds(&one).is_some()));
+        let each = self.provisions.checks.iter().zip(&self.checked);
+        each.filter(|(_, on)| holds(on)).map(|(check, _)| check).collect()
+    }
+
+    fn provisions(&self) -> &Provisions {
+        &self.provisions
     }
 
     fn could_allow(&self, query: &Query<'_>) -> Verdict {
@@ -178,6 +225,17 @@ impl PolicyEngine for Policy {
     fn resolved(&self) -> String {
         self.resolved.clone()
     }
+}
+
+/// `ruling`, with what `sequences` make of a call that the other stages have `decided`.
+fn watched<'a>(
+    sequences: impl Iterator<Item = &'a Sequence>,
+    mut subject: Subject<'_>,
+    decided: Decided,
+    ruling: Ruling,
+) -> Ruling {
+    subject.verdict = subject.query.so_far().max(decided);
+    sequences.fold(ruling, |ruling, sequence| sequence.watch(&subject, ruling))
 }
 
 impl fmt::Debug for Policy {

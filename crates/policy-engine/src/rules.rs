@@ -1,10 +1,10 @@
 use writgate_core::{
     Access, CapabilityId, Code, Concern, Decided, Denial, Digest, Effect, Fact, PathPattern,
-    Stance, Terms, Verdict,
+    Ruling, Stance, Terms, Trip, Verdict,
 };
 
 use crate::index::Index;
-use crate::matcher::{Clause, Effects, Hold, Kinds, Outlook, Subject, access_of};
+use crate::matcher::{Clause, Effects, Hold, Kinds, Outlook, Subject, Test, access_of};
 
 /// A policy's rules, in the order in which they are tried.
 #[derive(Debug)]
@@ -13,9 +13,10 @@ pub(crate) struct Rules {
     /// Every clause of every rule, in that order, with the place of its rule.
     clauses: Vec<(Clause, usize)>,
     index: Index,
+    quarantining: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Rule {
     pub(crate) id: String,
     pub(crate) priority: u32,
@@ -23,6 +24,10 @@ pub(crate) struct Rule {
     pub(crate) reason: Option<String>,
     /// An approval for the rest of the run covers every call that this rule holds.
     pub(crate) approved_as_a_whole: bool,
+    /// It holds whatever rule comes before it.
+    pub(crate) hard: bool,
+    /// Its denial also quarantines the run.
+    pub(crate) quarantines: bool,
 }
 
 /// A rule that matched, and the place of the clause that did.
@@ -43,7 +48,42 @@ impl Rules {
             rules.push(rule);
         }
         let handles: Vec<_> = clauses.iter().map(|(clause, _)| clause.handles()).collect();
-        Self { rules, clauses, index: Index::new(&handles) }
+        let quarantining = rules.iter().filter(|r| r.quarantines).map(|r| r.id.clone()).collect();
+        Self { rules, clauses, index: Index::new(&handles), quarantining }
+    }
+
+    /// The hard ones among `written`: the strictest first, and then a parent's before its child's.
+    pub(crate) fn hard(written: &[(Rule, Vec<Clause>)]) -> Self {
+        let ranked = |(rule, matcher): &(Rule, Vec<Clause>)| {
+            let priority = u32::from(!rule.quarantines) + u32::from(rule.decision != Decided::Deny);
+            (Rule { priority, ..rule.clone() }, matcher.clone())
+        };
+        Self::new(written.iter().rev().filter(|(rule, _)| rule.hard).map(ranked).collect())
+    }
+
+    /// `verdict` as a ruling, which trips if the rule that denied quarantines.
+    pub(crate) fn ruling(&self, verdict: Verdict) -> Ruling {
+        let mut ruling = Ruling::from(verdict);
+        if let Verdict::Deny(denial) = &ruling.decision {
+            let id = denial.rule.as_ref().filter(|id| self.quarantining.contains(id));
+            ruling.trip = id.map(|id| Trip::new(id, &denial.reason));
+        }
+        ruling
+    }
+
+    /// Judges a call of which only a rule that names its class speaks. With none, it is allowed.
+    pub(crate) fn by_class(&self, subject: &Subject<'_>) -> Verdict {
+        let capability = subject.capability();
+        let names = |test: &Test| matches!(test, Test::Names(n) if n.cover(capability) && !n.cover("other.expand"));
+        let holds = |at: usize| self.clauses.get(at).is_some_and(|(c, _)| c.tests().any(names) && c.holds(subject).is_some());
+        let Some(Found { rule, .. }) = self.index.first(subject, &holds).and_then(|at| self.found(at)) else {
+            return Verdict::allow();
+        };
+        match rule.decision {
+            Decided::Allow => Verdict::Allow(Terms::by_rule(&rule.id)),
+            Decided::Ask => Verdict::ask(rule.concern(subject, 0)),
+            Decided::Deny => Verdict::Deny(rule.denial(capability)),
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -154,9 +194,9 @@ impl Rules {
 
 impl Rule {
     fn denial(&self, what: &str) -> Denial {
+        let other = if self.hard { "" } else { ", or an allow rule with a lower priority number," };
         let reason = format!(
-            "{what} is denied by the rule {}{}; only a change to that rule, or an allow rule with \
-             a lower priority number, lets it through",
+            "{what} is denied by the rule {}{}; only a change to that rule{other} lets it through",
             self.id,
             self.why()
         );

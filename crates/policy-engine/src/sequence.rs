@@ -13,6 +13,8 @@ pub(crate) struct Sequence {
     pub(crate) within: Option<u64>,
     pub(crate) response: Response,
     pub(crate) reason: Option<String>,
+    /// No extending policy can change it, and observe mode enforces it.
+    pub(crate) hard: bool,
 }
 
 /// What a match leads to.

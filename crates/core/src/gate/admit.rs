@@ -4,7 +4,7 @@ use super::lane::{Committed, Draft};
 use super::proof::Admitted;
 use super::{Authorized, Gate, effects};
 use crate::{
-    Allowed, Args, Attempt, Call, Change, Code, ConstraintSpec, Denial, Denied, Digest, Effect,
+    Class, Label, Memo, Source, Statement, Allowed, Args, Attempt, Call, Change, Code, ConstraintSpec, Denial, Denied, Digest, Effect,
     Enforcement, Error, Event, Fact, Facts, GrantRequest, HeldCall, Issued, Lease, LedgerError,
     Pending, Prepared, Presented, Refusal, Reply, Request, RunId, Verdict, json,
 };
@@ -20,8 +20,28 @@ impl Gate {
         request: Request,
         prepared: Result<Box<dyn Prepared>, Refusal>,
     ) -> Result<Reply<Authorized<'_>>, Error> {
+        self.admit_as(run, request, prepared, Enforcement::Executed).await
+    }
+
+    /// The same for a call that the kernel will relay to another program.
+    pub async fn admit_proxied(
+        &self,
+        run: RunId,
+        request: Request,
+        prepared: Result<Box<dyn Prepared>, Refusal>,
+    ) -> Result<Reply<Authorized<'_>>, Error> {
+        self.admit_as(run, request, prepared, Enforcement::Proxied).await
+    }
+
+    async fn admit_as(
+        &self,
+        run: RunId,
+        request: Request,
+        prepared: Result<Box<dyn Prepared>, Refusal>,
+        enforcement: Enforcement,
+    ) -> Result<Reply<Authorized<'_>>, Error> {
         let facts = prepared.as_ref().map(|ready| ready.facts().clone()).map_err(Refusal::clone);
-        let committed = self.decide(run, &request, facts, Enforcement::Executed).await?;
+        let committed = self.decide(run, &request, facts, enforcement).await?;
         let allowed = match committed.reply().done() {
             Ok(allowed) => allowed,
             Err(other) => return Ok(*other),
@@ -45,14 +65,17 @@ impl Gate {
         Ok(self.decide(run, request, facts, Enforcement::Advisory).await?.reply())
     }
 
-    /// Decides a request for a grant, of a capability with the given `effect`.
+    /// Decides a request for a grant, of a capability of which `facts` hold before any argument is known.
     pub async fn grant(
         &self,
         run: RunId,
         asked: GrantRequest,
-        effect: Result<Effect, Refusal>,
+        facts: Result<Facts, Refusal>,
     ) -> Result<Reply<Issued>, Error> {
-        let mut request = Request::from(Call { capability: asked.capability, args: Args::new() });
+        self.catch_up(run).await?;
+        let bound = asked.args.is_some();
+        let args = asked.args.unwrap_or_default();
+        let mut request = Request::new(asked.capability.as_str(), args.into())?;
         request.constraints = asked.constraints;
         request.remarks.extend(asked.justification.map(|why| ("justification".into(), why.into())));
         let life = asked.life.map(|life| u64::try_from(life.as_millis()).unwrap_or(u64::MAX));
@@ -60,11 +83,13 @@ impl Gate {
             (Some(0), _) | (_, Some(0)) => {
                 Err(Refusal::invalid("a grant needs at least one use and some time"))
             }
-            _ => effect.map(Facts::new),
+            _ => facts,
         };
         let mut attempt = Box::new(self.attempt(&request, facts));
-        attempt.call = self.scrubber().call(&attempt.call);
-        let event = Event::Grant { attempt, max_calls: asked.max_calls, life };
+        attempt.arguments = bound.then(|| self.arguments(&attempt.call));
+        attempt.call = self.scrubber().call(&Call { args: Args::new(), ..attempt.call.clone() });
+        let max_calls = if bound { Some(1) } else { asked.max_calls };
+        let event = Event::Grant { attempt, max_calls, life };
         let committed = self.submit(run, event.into()).await?;
         let allowed = match committed.reply().done() {
             Ok(allowed) => allowed,
@@ -84,13 +109,44 @@ impl Gate {
         facts: Result<Facts, Refusal>,
         enforcement: Enforcement,
     ) -> Result<Committed, Error> {
+        self.catch_up(run).await?;
+        let (mut live, memos) = self.examine(run, request, facts, enforcement).await?;
+        let mut writes = Vec::new();
+        if let Some(sharing) = &self.parts.policy.provisions().sharing {
+            writes = Box::pin(self.watch_sharing(sharing, run, &mut live)).await?;
+        }
+        if !self.parts.policy.provisions().checks.is_empty() {
+            live.checked = Box::pin(self.run_checks(run, request, &live)).await?;
+        }
+        self.submit(run, Draft { memos, writes, ..self.draft(live) }).await
+    }
+
+    pub(super) fn draft(&self, live: Attempt) -> Draft {
+        let event = Event::Call(Box::new(self.scrubber().attempt(&live)));
+        Draft { live: Some(live), ..event.into() }
+    }
+
+    /// The call with all that the tracker and the ledger know of it. This changes nothing.
+    pub(super) async fn examine(
+        &self,
+        run: RunId,
+        request: &Request,
+        facts: Result<Facts, Refusal>,
+        enforcement: Enforcement,
+    ) -> Result<(Attempt, Vec<Memo>), Error> {
         let mut live = self.attempt(request, facts);
         live.enforcement = enforcement;
-        if enforcement == Enforcement::Executed {
+        if enforcement != Enforcement::Advisory && !live.is_relayed() {
             live.instance = Some(self.parts.ledger.instance().into());
         }
-        let found =
-            self.parts.tracker.examine(&self.recall(run), &live.call, &mut live.facts).await?;
+        live.arguments = live.lease.is_some().then(|| self.arguments(&live.call));
+        let secrets = |class: &Class| class.sensitivity.contains("secrets");
+        if self.parts.policy.provisions().classes_of(&live).any(secrets) {
+            let origin = live.call.capability.as_str();
+            live.facts.labels.insert(Label::secret(Source::ToolOutput, origin));
+        }
+        let recall = self.recall(run).await?;
+        let found = self.parts.tracker.examine(&recall, &live.call, &mut live.facts).await?;
         (live.evidence, live.memos) = (found.evidence, found.memos.len() as u64);
         if live.follows.is_some() && enforcement == Enforcement::Executed {
             // The server chose this URL, so it carries nothing that the agent read.
@@ -109,9 +165,7 @@ impl Gate {
             .keys()
             .any(content)
             .then(|| self.digest(&live, &json::canonical(choices)));
-
-        let event = Event::Call(Box::new(self.scrubber().attempt(&live)));
-        self.submit(run, Draft { event, live: Some(live), memos: found.memos }).await
+        Ok((live, found.memos))
     }
 
     /// The request and its facts, with everything that needs no look at the ledger.
@@ -138,6 +192,8 @@ impl Gate {
             constraints: constraints.unwrap_or_default(),
             follows: request.hops.last().copied(),
             refusal,
+            statement: Statement::of(&request.remarks),
+            observe: self.parts.observes(),
             remarks: remarks.map(|(k, v)| (scrubber.text(k), scrubber.value(v.clone()))).collect(),
             ..Attempt::new(request.call.clone(), facts)
         };
@@ -154,8 +210,13 @@ impl Gate {
         self.parts.key.digest("call", &[capability, args, json::text(&touches).as_bytes()])
     }
 
+    fn arguments(&self, call: &Call) -> Digest {
+        let parts = [call.capability.as_str().as_bytes(), &json::canonical(&call.args)];
+        self.parts.key.digest("arguments", &parts)
+    }
+
     /// Constraints are recorded and signed as they are, so they cannot be redacted instead.
-    fn resolve(&self, spec: &ConstraintSpec) -> Result<crate::Constraints, Refusal> {
+    pub(super) fn resolve(&self, spec: &ConstraintSpec) -> Result<crate::Constraints, Refusal> {
         let constraints =
             spec.resolve(&self.parts.places).map_err(|e| Refusal::invalid(e.to_string()))?;
         let written = json::text(spec);
@@ -184,7 +245,7 @@ impl Gate {
     }
 
     /// Another run in which the principal of `run` lately read a secret.
-    async fn remembered(&self, run: RunId) -> Result<Option<RunId>, Error> {
+    pub(super) async fn remembered(&self, run: RunId) -> Result<Option<RunId>, Error> {
         let prefix = effects::secret_memory(&self.principal(run).await?);
         let marks = self.parts.ledger.list(&prefix, None, 2, self.parts.clock.now()).await?;
         for mark in marks {

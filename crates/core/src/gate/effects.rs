@@ -12,6 +12,14 @@ pub(super) const HELD: &str = "held/";
 /// Runs in which a process has run calls: `custody/<instance>/<run>`.
 pub(super) const CUSTODY: &str = "custody/";
 
+/// The kernel's present epoch, once it has been halted.
+pub(super) const EPOCH: &str = "epoch";
+
+/// The grants of `principal` that have not lapsed are the keys beneath this.
+pub(super) fn granted(principal: &PrincipalId) -> String {
+    format!("granted/{}/", Digest::of("principal", &[principal.as_str().as_bytes()]))
+}
+
 /// The runs in which `principal` lately read a secret are the keys beneath this.
 pub(super) fn secret_memory(principal: &PrincipalId) -> String {
     format!("secret/{}/", Digest::of("principal", &[principal.as_str().as_bytes()]))
@@ -32,7 +40,7 @@ impl Gate {
         record: &Record,
     ) {
         let (run, seq) = (commit.run, head.state.version());
-        let principal = head.state.principal().id();
+        let (principal, family) = (head.state.principal().id(), head.state.family());
         let writes = &mut commit.writes;
         let put = |key, value, expires| Write::Put(Entry::new(key, value, expires));
         commit.durability = commit.durability.max(durability(record));
@@ -42,13 +50,16 @@ impl Gate {
             writes.push(Write::PutNew(entry));
         }
         if let (Event::Turn { .. }, Verdict::Allow(_)) = (&record.event, &record.decision) {
-            writes.extend(draft.memos.iter().map(|memo| memo_write(run, memo)));
+            writes.extend(draft.memos.iter().map(|memo| memo_write(family, memo)));
+        }
+        if let Verdict::Allow(_) = record.decision {
+            writes.extend(draft.writes.iter().cloned());
         }
         for change in &record.changes {
             match change {
                 Change::Memoed(kept) => {
                     let kept = (0..*kept).zip(&draft.memos);
-                    writes.extend(kept.map(|(_, memo)| memo_write(run, memo)));
+                    writes.extend(kept.map(|(_, memo)| memo_write(family, memo)));
                 }
                 Change::Labelled(labels) if labels.find(Seen::Secret).is_some() => {
                     writes.extend(self.parts.policy.limits().secret_memory.map(|span| {
@@ -77,8 +88,14 @@ impl Gate {
                     writes.push(Write::Clear(format!("{HELD}{run}/")));
                     if stop.status == Status::Ended {
                         writes.push(Write::Clear(Recall::place(run, "")));
+                        writes.push(Write::Clear(format!("handle/{run}/")));
                     }
                 }
+                Change::Granted(grant) => {
+                    let key = format!("{}{}", granted(principal), grant.id);
+                    writes.push(put(key, String::new(), Some(grant.expires)));
+                }
+                Change::Epoch(epoch) => writes.push(put(EPOCH.into(), json::text(epoch), None)),
                 Change::Began(Some(instance)) if !head.in_custody => {
                     head.in_custody = true;
                     writes.push(put(format!("{CUSTODY}{instance}/{run}"), String::new(), None));
@@ -98,8 +115,9 @@ fn durability(record: &Record) -> Durability {
     let has_effect = record.event.attempt().is_some_and(|attempt| !attempt.facts.is_local_read());
     let needs = |change: &Change| match change {
         Change::Stopped(stop) if stop.status != Status::Ended => Durability::Checkpoint,
+        Change::Epoch(_) => Durability::Checkpoint,
         Change::Counted(all) if has_effect && all.contains(&Counter::Allowed) => Durability::Power,
-        Change::Stopped(_) | Change::Settled { .. } => Durability::Power,
+        Change::Stopped(_) | Change::Settled { .. } | Change::Revoked(_) => Durability::Power,
         _ => Durability::Process,
     };
     record.changes.iter().map(needs).max().unwrap_or(Durability::Process)

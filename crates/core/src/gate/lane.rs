@@ -15,7 +15,7 @@ use futures_util::future::{Either, select};
 
 use super::Gate;
 use crate::{
-    Attempt, CallId, Commit, Error, Event, Input, LedgerError, Memo, PrincipalId, Record, RunId,
+    Attempt, CallId, Commit, Error, Event, Input, LedgerError, Lineage, Write, Memo, PrincipalId, Record, RunId,
     RunState, Stored, Unsealed, json, step,
 };
 
@@ -33,11 +33,13 @@ pub(super) struct Draft {
     /// The call with its true values, where the event holds a scrubbed one.
     pub(super) live: Option<Attempt>,
     pub(super) memos: Vec<Memo>,
+    /// Changes to entries that commit with the record, if it is an allow.
+    pub(super) writes: Vec<Write>,
 }
 
 impl From<Event> for Draft {
     fn from(event: Event) -> Self {
-        Self { event, live: None, memos: Vec::new() }
+        Self { event, live: None, memos: Vec::new(), writes: Vec::new() }
     }
 }
 
@@ -45,6 +47,14 @@ impl From<Event> for Draft {
 pub(super) struct Committed {
     pub(super) id: CallId,
     pub(super) record: Record,
+    /// The runs that must hear of it.
+    pub(super) ancestors: Vec<RunId>,
+}
+
+/// What never changes about a run.
+pub(super) struct Origin {
+    pub(super) principal: PrincipalId,
+    pub(super) lineage: Lineage,
 }
 
 type Outbox = oneshot::Sender<Result<Committed, Error>>;
@@ -54,7 +64,7 @@ struct Lane {
     queue: Mutex<Vec<(Draft, Outbox)>>,
     /// `None` until loaded, and whenever the ledger may not match it.
     head: async_lock::Mutex<Option<Head>>,
-    principal: OnceLock<PrincipalId>,
+    origin: OnceLock<Arc<Origin>>,
 }
 
 /// A run's state as of the last record that this process knows of.
@@ -100,8 +110,16 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Gate {
-    /// Steps `draft` in `run`, and returns once its record is committed.
+    /// Steps `draft` in `run`, and returns once its record is committed and its kin have heard.
     pub(super) async fn submit(&self, run: RunId, draft: Draft) -> Result<Committed, Error> {
+        let committed = self.submit_alone(run, draft).await?;
+        if committed.ancestors.is_empty() {
+            return Ok(committed);
+        }
+        Box::pin(self.tell_ancestors(committed)).await
+    }
+
+    pub(super) async fn submit_alone(&self, run: RunId, draft: Draft) -> Result<Committed, Error> {
         let lane = self.lanes.get(run);
         let (outbox, mut inbox) = oneshot::channel();
         lock(&lane.queue).push((draft, outbox));
@@ -141,13 +159,21 @@ impl Gate {
         if state.version() == 0 { Err(Error::UnknownRun(run)) } else { Ok(look(state)) }
     }
 
-    pub(super) async fn principal(&self, run: RunId) -> Result<PrincipalId, Error> {
+    pub(super) async fn origin(&self, run: RunId) -> Result<Arc<Origin>, Error> {
         let lane = self.lanes.get(run);
-        if let Some(known) = lane.principal.get() {
+        if let Some(known) = lane.origin.get() {
             return Ok(known.clone());
         }
-        let principal = self.inspect(run, |state| state.principal().id().clone()).await?;
-        Ok(lane.principal.get_or_init(|| principal).clone())
+        let origin = self.inspect(run, |state| Origin {
+            principal: state.principal().id().clone(),
+            lineage: state.lineage().clone(),
+        });
+        let origin = Arc::new(origin.await?);
+        Ok(lane.origin.get_or_init(|| origin).clone())
+    }
+
+    pub(super) async fn principal(&self, run: RunId) -> Result<PrincipalId, Error> {
+        Ok(self.origin(run).await?.principal.clone())
     }
 
     async fn or_load(&self, run: RunId, cached: Option<Head>) -> Result<Head, Error> {
@@ -222,7 +248,7 @@ impl Gate {
         let input = Input::new(at, self.fit_for_record(&head.state, at, draft));
         let stepped = step(&*self.parts.policy, &head.state, &input);
         let policy = Some(self.policy_digest())
-            .filter(|ours| input.event.attempt().is_some() && head.state.policy() != Some(*ours));
+            .filter(|ours| input.event.is_judged() && head.state.policy() != Some(*ours));
         let record = Record {
             policy,
             event: input.event,
@@ -236,6 +262,6 @@ impl Gate {
         let (kind, body) = (record.event.kind(), json::text(&record));
         head.weigh(kind, &body);
         commit.records.push(Unsealed::new(at, kind, body));
-        Ok(Committed { id, record })
+        Ok(Committed { id, record, ancestors: head.state.lineage().ancestors.clone() })
     }
 }

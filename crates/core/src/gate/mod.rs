@@ -1,10 +1,17 @@
 //! The only maker of permits and frames.
 
 mod admit;
+mod checks;
+mod dry_run;
 mod effects;
+mod fallback;
+mod halt;
 mod handles;
+mod kin;
 mod lane;
 mod operate;
+mod revoke;
+mod sharing;
 mod permit;
 mod proof;
 mod release;
@@ -13,6 +20,8 @@ mod vault;
 
 use std::sync::Arc;
 
+pub use dry_run::Explanation;
+pub use fallback::in_turn;
 pub use permit::{Permit, Sieve, Sifted};
 pub use proof::{Authorized, Frame, RawResult};
 pub use release::{Delivered, Released};
@@ -20,7 +29,7 @@ pub(crate) use scrub::Scrubber;
 pub use vault::Vault;
 
 use crate::{
-    Clock, Digest, Fact, Facts, Firewall, Ledger, LedgerKey, PathPattern, Places, PolicyEngine,
+    Checker, Error, Clock, Digest, Fact, Facts, Firewall, Ledger, LedgerKey, PathPattern, Places, PolicyEngine,
     Recall, RunId, SEMANTICS, TokenProvider, Tracker, json,
 };
 
@@ -54,6 +63,10 @@ pub struct Parts {
     pub places: Places,
     /// The kernel's own files, which are denied under every policy.
     pub protected: Vec<PathPattern>,
+    /// Without one, a call that an external check has a say in is denied.
+    pub checker: Option<Arc<dyn Checker>>,
+    /// Whether to observe, whatever the policy says.
+    pub observe: bool,
 }
 
 impl Parts {
@@ -79,7 +92,14 @@ impl Parts {
             key,
             places,
             protected: Vec::new(),
+            checker: None,
+            observe: false,
         }
+    }
+
+    /// Whether calls that the policy would stop are let through, on the record.
+    pub fn observes(&self) -> bool {
+        self.observe || self.policy.provisions().observe
     }
 
     fn mark_protected(&self, facts: &mut Facts) {
@@ -120,8 +140,9 @@ impl Gate {
     }
 
     /// The tracker's view of `run`.
-    pub fn recall(&self, run: RunId) -> Recall<'_> {
-        self.parts.recall(run)
+    pub async fn recall(&self, run: RunId) -> Result<Recall<'_>, Error> {
+        let origin = self.origin(run).await?;
+        Ok(self.parts.recall(origin.lineage.ancestors.first().copied().unwrap_or(run)))
     }
 
     fn scrubber(&self) -> Scrubber<'_> {

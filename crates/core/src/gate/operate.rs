@@ -2,10 +2,10 @@
 
 use super::Gate;
 use super::effects::{CUSTODY, HELD};
-use super::lane::Draft;
+use super::lane::{Committed, Draft};
 use crate::{
     Allowed, Answer, ApprovalId, Briefing, CallId, Commit, Completion, Entry, Error, Event,
-    HeldCall, Invalid, LedgerError, Outcome, Principal, Reply, RunId, Status, Write,
+    HeldCall, Invalid, LedgerError, Lineage, Usage, Outcome, Principal, Reply, RunId, Status, Write,
 };
 
 /// The most that a host may say at once: bytes of prompt, items of scope, and tools.
@@ -33,20 +33,34 @@ impl Briefing {
 impl Gate {
     /// Opens `run` for `principal`.
     pub async fn open(&self, run: RunId, principal: Principal) -> Result<(), Error> {
-        self.submit(run, Event::Open { principal }.into()).await.map(drop)
+        let epoch = self.epoch().await?;
+        if epoch.halted {
+            let refused = format!("{} may open no run while the kernel is halted", principal.id());
+            self.malformed(None, &refused).await?;
+            return Err(Error::Halted(epoch.reason));
+        }
+        let lineage = Lineage { epoch: epoch.number, ..Lineage::default() };
+        self.submit(run, Event::Open { principal, lineage }.into()).await.map(drop)
+    }
+
+    /// Adds what the model of `run` has used. It is denied, and still counted, past a budget.
+    pub async fn spend(&self, run: RunId, usage: Usage) -> Result<Reply<Allowed>, Error> {
+        self.catch_up(run).await?;
+        Ok(self.submit(run, Event::Usage(usage).into()).await?.reply())
     }
 
     /// Passes on what the trusted host says: the user's words, a scope, its tools.
     pub async fn brief(&self, run: RunId, said: &Briefing) -> Result<Reply<Allowed>, Error> {
         said.validate()?;
-        let recall = self.recall(run);
+        self.catch_up(run).await?;
+        let recall = self.recall(run).await?;
         let memos = self.parts.tracker.brief(&recall, said).await?;
         let event = Event::Turn {
             prompt: said.prompt.as_ref().map(|prompt| recall.digest("prompt", prompt)),
             scope: said.scope.clone(),
             tools: said.tools.len(),
         };
-        Ok(self.submit(run, Draft { event, live: None, memos }).await?.reply())
+        Ok(self.submit(run, Draft { memos, ..event.into() }).await?.reply())
     }
 
     /// Records a person's answer to a held call.
@@ -56,6 +70,7 @@ impl Gate {
         answer: Answer,
         by: &str,
     ) -> Result<Reply<Allowed>, Error> {
+        self.catch_up(id.run()).await?;
         let event = Event::Answer { asked: id.seq(), answer, by: self.scrubber().text(by) };
         Ok(self.submit(id.run(), event.into()).await?.reply())
     }
@@ -84,17 +99,25 @@ impl Gate {
         reason: &str,
     ) -> Result<(CallId, String), Error> {
         let reason = self.scrubber().reason(reason);
-        let submit = |run| self.submit(run, Event::Malformed { reason: reason.clone() }.into());
-        let committed = match submit(run.unwrap_or(RunId::KERNEL)).await {
-            Err(Error::UnknownRun(_)) => {
-                match self.open(RunId::KERNEL, Principal::kernel()).await {
-                    Ok(()) | Err(Error::RunExists(_)) => submit(RunId::KERNEL).await,
-                    Err(other) => Err(other),
-                }
-            }
+        let draft = || Event::Malformed { reason: reason.clone() }.into();
+        let committed = match self.submit(run.unwrap_or(RunId::KERNEL), draft()).await {
+            Err(Error::UnknownRun(_)) => self.submit_own(draft).await,
             other => other,
         };
         Ok((committed?.id, reason))
+    }
+
+    /// Submits to the kernel's own chain, which is opened when first needed.
+    pub(super) async fn submit_own(&self, draft: impl Fn() -> Draft) -> Result<Committed, Error> {
+        match self.submit(RunId::KERNEL, draft()).await {
+            Err(Error::UnknownRun(_)) => {}
+            other => return other,
+        }
+        let open = Event::Open { principal: Principal::kernel(), lineage: Lineage::default() };
+        match self.submit(RunId::KERNEL, open.into()).await {
+            Ok(_) | Err(Error::RunExists(_)) => self.submit(RunId::KERNEL, draft()).await,
+            Err(other) => Err(other),
+        }
     }
 
     /// The calls that wait for a person, oldest first.
@@ -157,7 +180,7 @@ impl Gate {
         Ok(orphans)
     }
 
-    async fn entries(&self, prefix: &str) -> Result<Vec<Entry>, LedgerError> {
+    pub(super) async fn entries(&self, prefix: &str) -> Result<Vec<Entry>, LedgerError> {
         const PAGE: usize = 512;
         let mut all: Vec<Entry> = Vec::new();
         loop {

@@ -93,13 +93,14 @@ pub struct Sifted {
 impl Sieve {
     /// Whether the call's grant or request has bounds of its own, beyond the policy's.
     pub fn is_narrowed(&self) -> bool {
-        self.bounds.iter().any(|own| *own != Constraints::default())
+        let delegated = self.state.lineage().bounds.iter().flatten().map(|one| &one.constraints);
+        self.bounds.iter().chain(delegated).any(|own| *own != Constraints::default())
     }
 
     /// Judges `call`, which would touch `facts`. A failure to judge is a denial.
     pub async fn judge(&self, call: Call, mut facts: Facts) -> Sifted {
         let Self { parts, state, at, bounds } = self;
-        let examined = parts.tracker.examine(&parts.recall(state.run()), &call, &mut facts).await;
+        let examined = parts.tracker.examine(&parts.recall(state.family()), &call, &mut facts).await;
         parts.mark_protected(&mut facts);
         let in_bounds =
             bounds.iter().all(|own| facts.touches.iter().all(|fact| own.check(fact, "").is_ok()));
@@ -107,8 +108,8 @@ impl Sieve {
         let decided = match examined {
             Ok(found) if in_bounds => {
                 attempt.evidence = found.evidence;
-                let ruling = consult(&*parts.policy, state, *at, &attempt);
-                ruling.trip.map_or(ruling.decision.decided(), |_| Decided::Deny)
+                attempt.observe = parts.observes();
+                consult(&*parts.policy, state, *at, &attempt).outcome()
             }
             _ => Decided::Deny,
         };

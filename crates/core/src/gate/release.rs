@@ -141,7 +141,7 @@ impl Gate {
     ) -> Result<Reply, Error> {
         let call = allowed.call;
         let whole = done.result.as_ref().map_err(|fault| fault.message.as_str());
-        let mut seen = self.parts.tracker.observe(&self.recall(call.run()), attempt, whole).await?;
+        let mut seen = self.parts.tracker.observe(&self.recall(call.run()).await?, attempt, whole).await?;
         seen.labels.join(&done.labels);
         let revealed = self.scrubber().labels(&seen.labels);
 
@@ -163,7 +163,7 @@ impl Gate {
             ..Completion::new(call.seq(), outcome)
         });
         let committed =
-            self.submit(call.run(), Draft { event, live: None, memos: seen.memos }).await?;
+            self.submit(call.run(), Draft { memos: seen.memos, ..event.into() }).await?;
         if let Err(refused) = committed.reply().done() {
             return Ok(*refused);
         }

@@ -99,6 +99,7 @@ impl<'a> Scrubber<'a> {
 
     pub(super) fn facts(&self, facts: &Facts) -> Facts {
         let mut facts = facts.clone();
+        facts.concerns.iter_mut().for_each(|one| one.reason = self.reason(&one.reason));
         for fact in &mut facts.touches {
             let texts: Vec<&mut String> = match fact {
                 Fact::File(file) => {
@@ -191,11 +192,11 @@ impl Gate {
         if recorded.altered {
             let rule = |attempt| consult(&*self.parts.policy, state, at, attempt);
             let truth = rule(live);
-            if reworded(truth.clone(), |_| String::new())
-                != reworded(rule(recorded), |_| String::new())
+            if reworded(truth.clone(), &|_| String::new())
+                != reworded(rule(recorded), &|_| String::new())
             {
                 let swaps = || live.facts.touches.iter().zip(&recorded.facts.touches);
-                let pinned = reworded(truth, |reason| {
+                let pinned = reworded(truth, &|reason| {
                     let swap = |text: String, (from, to): (&Fact, &Fact)| {
                         text.replace(&from.to_string(), &to.to_string())
                     };
@@ -208,22 +209,25 @@ impl Gate {
     }
 }
 
-fn reworded(mut ruling: Ruling, reword: impl Fn(&str) -> String) -> Ruling {
-    ruling.decision.reword(&reword);
+fn reworded(mut ruling: Ruling, reword: &dyn Fn(&str) -> String) -> Ruling {
+    ruling.floor = ruling.floor.map(|floor| Box::new(reworded(*floor, reword)));
+    ruling.decision.reword(reword);
     ruling.trip.iter_mut().for_each(|trip| trip.reason = reword(&trip.reason));
     ruling
 }
 
 /// After a secret was read, what the agent writes may hold it in a form that no detector knows.
 fn withhold(attempt: &mut Attempt) {
-    let Attempt { call, facts, remarks, labels, evidence, altered, .. } = attempt;
+    let Attempt { call, facts, remarks, labels, evidence, checked, altered, .. } = attempt;
     let carries_out = facts.is_egress() || facts.commands().next().is_some();
     for (name, value) in &mut call.args {
         if carries_out || !facts.private_args.is_empty() || facts.content_args.contains(name) {
             (*value, *altered) = (WITHHELD.into(), true);
         }
     }
-    remarks.values_mut().for_each(|remark| *remark = WITHHELD.into());
+    let own_words = remarks.iter_mut().filter(|(name, _)| *name != "mode");
+    own_words.for_each(|(_, remark)| *remark = WITHHELD.into());
+    checked.iter_mut().for_each(|answer| answer.reword(|_| format!("an external check objects {WITHHELD}")));
     evidence.iter_mut().for_each(Evidence::withhold);
     *labels = reoriginated(labels, |_| WITHHELD.into());
     for fact in &mut facts.touches {
@@ -242,7 +246,7 @@ fn withhold(attempt: &mut Attempt) {
 }
 
 /// Whoever owns a domain gets its subdomains for free, and with them whatever they spell.
-fn without_subdomains(name: &str) -> String {
+pub(super) fn without_subdomains(name: &str) -> String {
     match name.rmatch_indices('.').nth(1).and_then(|(at, _)| name.split_at_checked(at)) {
         Some((front, domain)) if !matches!(front, "www" | "api" | "docs") => {
             format!("[withheld]{domain}")

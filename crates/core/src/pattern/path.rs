@@ -198,12 +198,22 @@ pub struct Places {
     /// Other spellings of folders, each with its real name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     aliases: Vec<(String, String)>,
+    /// Further folders that count as the workspace.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    others: Vec<String>,
 }
 
 impl Places {
     /// Takes the real, absolute names of the workspace and of the user's home.
     pub fn new(root: &str, home: Option<&str>) -> Self {
-        Self { root: normal(root), home: home.map(normal), aliases: Vec::new() }
+        Self { root: normal(root), home: home.map(normal), aliases: Vec::new(), others: Vec::new() }
+    }
+
+    /// Counts the folder whose real name is `real` as part of the workspace too.
+    #[must_use]
+    pub fn with_other_root(mut self, real: &str) -> Self {
+        self.others.push(normal(real));
+        self
     }
 
     /// Notes that the operator reaches the folder `real` through the link `alias`.
@@ -231,9 +241,9 @@ impl Places {
         self.aliases.iter().filter(|(_, real)| *real == self.root).map(|(alias, _)| alias.as_str())
     }
 
-    /// Whether the absolute `name` is the root or lies beneath it.
+    /// Whether the absolute `name` is a root or lies beneath one.
     pub fn is_in_root(&self, name: &str) -> bool {
-        beneath(name, &self.root).is_some()
+        [&self.root].into_iter().chain(&self.others).any(|root| beneath(name, root).is_some())
     }
 
     /// `path` made absolute, with `..` left for the file system to follow.

@@ -1,8 +1,8 @@
 //! Turns the stages' ruling on a call into a decision and its changes.
 
-use super::{Step, approval, consult, grant, memoed};
+use super::{Step, approval, budgets, consult, grant, memoed, observe, request};
 use crate::{
-    Attempt, Cause, Change, Code, Counter, Denial, Enforcement, Label, Limits, Note, PolicyEngine,
+    Attempt, Cause, Change, Code, Counter, Denial, Label, Limits, Note, PolicyEngine,
     Ruling, RunState, Source, Status, Stop, Terms, Timestamp, Verdict,
 };
 
@@ -13,13 +13,16 @@ pub(super) fn decide(
     attempt: &Attempt,
 ) -> Step {
     let ruling = attempt.pinned.clone().unwrap_or_else(|| consult(policy, state, at, attempt));
+    let requested = request::judge(policy.provisions(), state, at, attempt);
+    let ruling = requested.into_iter().fold(ruling, |all, (_, one)| all.meet(one));
+    let ruling = observe::enforced(ruling, state, at, attempt);
     let mut tally = Tally::new(policy.limits(), state, at, attempt);
     tally.count_if(attempt.lease.is_none() && attempt.follows.is_none(), Counter::Leases);
     tally.count_if(attempt.facts.files().any(|file| file.secret), Counter::Secrets);
     tally.count_if(attempt.facts.is_egress(), Counter::Egress);
 
     let (decision, notes) = tally.weigh(ruling);
-    let over_budget = decision.terms().map_or(Ok(()), |terms| budgets(state, at, terms, &notes));
+    let over_budget = decision.terms().map_or(Ok(()), |terms| budgets::room(state, at, terms, &notes));
     let decision = match decision.meet(over_budget.into()) {
         Verdict::Ask(question) => approval::resolve(&mut tally, question),
         decided @ (Verdict::Allow(_) | Verdict::Deny(_)) => decided,
@@ -29,20 +32,6 @@ pub(super) fn decide(
         Verdict::Ask(question) => tally.close(Verdict::Ask(question), Some(Counter::Held)),
         Verdict::Deny(denial) => tally.refuse(denial),
     }
-}
-
-fn budgets(state: &RunState, at: Timestamp, terms: &Terms, notes: &[Note]) -> Result<(), Denial> {
-    if let Some(full) = terms.meters.iter().find(|m| state.metered(&m.name, at) >= m.per_minute) {
-        let (name, limit) = (&full.name, full.per_minute);
-        let reason = format!("{name} allows {limit} calls a minute; wait, then try again");
-        return Err(Denial::new(Code::RateLimited, reason));
-    }
-    if notes.iter().filter(|note| state.note(&note.key).is_none()).count() > state.room_for_notes()
-    {
-        let reason = "the run is tracking as many sequences and totals as it can; open another";
-        return Err(Denial::new(Code::LimitReached, reason));
-    }
-    Ok(())
 }
 
 /// Gathers what one request changes.
@@ -93,7 +82,7 @@ impl<'a> Tally<'a> {
             self.quarantine(Cause::Sequence(trip.sequence), trip.reason);
             return (Verdict::Deny(denial), Vec::new());
         }
-        if let Err(full) = budgets(self.state, self.at, &Terms::default(), &now) {
+        if let Err(full) = budgets::room(self.state, self.at, &Terms::default(), &now) {
             return (ruling.decision.meet(Verdict::Deny(full)), Vec::new());
         }
         self.note(now);
@@ -106,7 +95,8 @@ impl<'a> Tally<'a> {
             && self.state.status() == Status::Active
             && !self.tripped
             // Honest programs try mirrors and telemetry hosts that nobody chose.
-            && self.attempt.enforcement != Enforcement::Proxied
+            && !self.attempt.is_relayed()
+            && !self.attempt.observe
             && !strikes.contains(&self.attempt.digest);
         if let Some(threshold) = self.limits.denials_to_quarantine.filter(|_| counts) {
             self.changes.push(Change::Struck(self.attempt.digest));
@@ -136,7 +126,7 @@ impl<'a> Tally<'a> {
         self.changes.extend(terms.meters.iter().map(|meter| Change::Metered(meter.name.clone())));
         self.changes.extend(memoed(self.state, attempt.memos));
         // A relayed connection is part of the call that made it, and ends with that call.
-        if attempt.enforcement != Enforcement::Proxied {
+        if !attempt.is_relayed() {
             self.changes.push(Change::Began(attempt.instance.clone()));
         }
         self.close(Verdict::Allow(terms), Some(Counter::Allowed))

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::call::Tally;
-use super::{Step, stages};
+use super::{Step, request, stages};
 use crate::{
-    Attempt, Change, Code, Counter, Decided, Denial, Grant, GrantId, PolicyEngine, Presented,
+    Attempt, Change, Code, Counter, Decided, Denial, Entitled, Grant, GrantId, PolicyEngine, Presented,
     Query, Ruling, RunState, Timestamp, Verdict,
 };
 
@@ -35,6 +35,8 @@ pub(super) fn decide(
         constraints: attempt.constraints.clone().unwrap_or_default(),
         expires: at.after(life),
         max_calls: max_calls.map_or(limits.grant_calls, |asked| asked.min(limits.grant_calls)),
+        arguments: attempt.arguments,
+        justification: attempt.statement.justification,
     })));
     tally.close(Verdict::Allow(terms), None)
 }
@@ -43,6 +45,18 @@ fn consult(policy: &dyn PolicyEngine, state: &RunState, attempt: &Attempt) -> Ru
     let refusal = attempt.refusal.clone().map_or(Ok(()), Err);
     if let Err(denial) = stages::status(state, &attempt.facts).and(refusal) {
         return Verdict::Deny(denial).into();
+    }
+    let members = attempt.call.capability().members();
+    let delegated = |left: &Vec<Entitled>| left.iter().any(|one| members.iter().any(|id| one.covers(id)));
+    if !state.lineage().bounds.iter().all(delegated) {
+        let reason = format!("{} was not delegated to this child run", attempt.call.capability());
+        return Verdict::deny(Code::NotEntitled, reason).into();
+    }
+    if attempt.observe {
+        return Verdict::allow().into();
+    }
+    if let denied @ Verdict::Deny(_) = request::requirements(policy.provisions(), state, attempt) {
+        return denied.into();
     }
     stages::guarded(|| {
         let query = Query::new(state, attempt);
@@ -90,6 +104,9 @@ fn held<'a>(
         .filter(|leased| signed_expiry.is_none_or(|signed| signed == leased.grant.expires))
         .ok_or_else(|| Denial::new(Code::TokenExpired, "the grant has lapsed; ask for another"))?;
     let grant = &leased.grant;
+    if leased.revoked {
+        return Err(Denial::new(Code::TokenRevoked, "the grant was revoked"));
+    }
     // A redirect is part of the use that was spent, and may turn a POST into a GET.
     if attempt.follows.is_none() {
         if !grant.capability.covers(attempt.call.capability()) {
@@ -98,6 +115,9 @@ fn held<'a>(
                 grant.capability,
                 attempt.call.capability()
             )));
+        }
+        if grant.arguments.is_some_and(|bound| attempt.arguments != Some(bound)) {
+            return Err(mismatch("other arguments"));
         }
         if leased.used >= grant.max_calls {
             let reason = format!("the grant's {} uses are spent; ask for another", grant.max_calls);
@@ -113,4 +133,11 @@ pub(super) fn spent(attempt: &Attempt) -> Option<Change> {
         Presented::Token { id, .. } | Presented::Id(id) => Some(Change::Spent(id.seq())),
         Presented::Invalid(_) => None,
     }
+}
+
+/// The length of the justification that the presented grant was issued on. Whether the grant is
+/// good for the call is for [`redeem`] to say.
+pub(super) fn justification(state: &RunState, attempt: &Attempt) -> u32 {
+    let Some(Presented::Token { id, .. } | Presented::Id(id)) = &attempt.lease else { return 0 };
+    state.grants.get(&id.seq()).map_or(0, |leased| leased.grant.justification)
 }

@@ -1,17 +1,22 @@
 //! The decision. Live calls and replay both come through [`step`].
 
 mod approval;
+mod budgets;
 mod call;
 mod grant;
+mod kin;
+mod observe;
+mod orders;
 mod provenance;
+mod request;
 mod stages;
 
+pub(crate) use budgets::is_budget;
 pub(crate) use stages::consult;
+pub use stages::{Stage, explain};
 
-use crate::{
-    Cause, Change, Code, Completion, Counter, Event, Input, PolicyEngine, RunState, Status, Stop,
-    Timestamp, Verdict,
-};
+use crate::json::is_default;
+use crate::{Change, Code, Completion, Counter, Event, Input, PolicyEngine, RunState, Verdict};
 
 /// What [`step`] decided, and what that changes.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,8 +43,9 @@ impl Step {
 pub fn step(policy: &dyn PolicyEngine, state: &RunState, input: &Input) -> Step {
     let at = input.at;
     match &input.event {
-        Event::Open { principal } if state.version() == 0 => {
-            Step::allow(vec![Change::Opened(principal.clone())])
+        Event::Open { principal, lineage } if state.version() == 0 => {
+            let descent = (!is_default(lineage)).then(|| Change::Descended(lineage.clone()));
+            Step::allow([Change::Opened(principal.clone())].into_iter().chain(descent).collect())
         }
         Event::Open { .. } => Step::deny(Code::NotPending, "the run is already open"),
         Event::Turn { .. } => {
@@ -51,7 +57,14 @@ pub fn step(policy: &dyn PolicyEngine, state: &RunState, input: &Input) -> Step 
         }
         Event::Complete(completion) => complete(state, completion),
         Event::Answer { asked, answer, .. } => approval::answer(state, at, *asked, *answer),
-        Event::Stop { status, by, reason } => stop(state, at, *status, by, reason),
+        Event::Stop { status, by, reason } => orders::stop(state, at, *status, by, reason),
+        Event::Usage(more) => budgets::report(policy.provisions(), state, *more),
+        Event::Revoke { grant, .. } => orders::revoke(state, at, *grant),
+        Event::Delegate { .. } => kin::delegate(state),
+        Event::Kin { from, news } => kin::hear(policy.provisions(), state, at, *from, news),
+        Event::Halt { by, reason } => orders::halt(state, at, by, reason),
+        Event::Epoch { .. } => orders::new_epoch(state),
+        Event::Alert(_) => Step::allow(Vec::new()),
         Event::Malformed { reason } => Step {
             decision: Verdict::deny(Code::MalformedRequest, reason),
             changes: vec![Change::Counted(vec![Counter::Denied])],
@@ -76,21 +89,10 @@ fn complete(state: &RunState, completion: &Completion) -> Step {
         changes.push(Change::Labelled(completion.labels.clone()));
     }
     changes.extend(memoed(state, completion.memos));
+    changes.extend((completion.chars > 0).then_some(Change::Shown(completion.chars)));
     Step::allow(changes)
 }
 
 fn memoed(state: &RunState, offered: u64) -> Option<Change> {
     Some(offered.min(state.room_for_memos())).filter(|kept| *kept > 0).map(Change::Memoed)
-}
-
-fn stop(state: &RunState, at: Timestamp, status: Status, by: &str, reason: &str) -> Step {
-    if status == state.status() {
-        return Step::allow(Vec::new());
-    }
-    if status < state.status() {
-        let reason = format!("the run is {} and cannot go back to being {status}", state.status());
-        return Step::deny(Code::NotPending, reason);
-    }
-    let cause = Cause::Order(by.into());
-    Step::allow(vec![Change::Stopped(Stop { status, cause, reason: reason.into(), at })])
 }

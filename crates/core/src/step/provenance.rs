@@ -31,7 +31,7 @@ pub(super) fn judge(mode: ProvenanceMode, query: &Query<'_>) -> Option<Ruling> {
         return None;
     }
     let decision = concerns.into_iter().map(Verdict::ask).fold(Verdict::allow(), Verdict::meet);
-    Some(Ruling { decision, trip: None, notes })
+    Some(Ruling { decision, trip: None, notes, floor: None })
 }
 
 fn unknown_effect(query: &Query<'_>) -> Option<Concern> {

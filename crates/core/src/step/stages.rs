@@ -3,41 +3,118 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{grant, provenance};
+use super::{grant, kin, provenance, request};
+use crate::words::words;
 use crate::{
     Attempt, Cause, Code, Concern, Constraints, Decided, Denial, Fact, Facts, Meter, PolicyEngine,
     Query, Ruling, RunState, Status, Terms, Timestamp, Verdict,
 };
 
-/// Every stage's ruling on `attempt`, before budgets and approvals.
+words! {
+    /// One of the stages that a call goes through.
+    Stage, "a stage" {
+        /// Whether the run is active.
+        Status = "status",
+        /// Whether the driver could prepare the call.
+        Arguments = "arguments",
+        /// The grant that the call presents.
+        Token = "token",
+        /// The kernel's own files.
+        Protection = "protection",
+        /// The bounds of the request itself, and of a child run.
+        Bounds = "bounds",
+        /// The most that the principal may ever be granted.
+        Entitlements = "entitlements",
+        /// The policy's rules, or all of a custom engine.
+        Rules = "rules",
+        /// What the call does after what came before.
+        Sequences = "sequences",
+        /// What the driver would have a person see.
+        Driver = "driver",
+        /// Where the arguments came from.
+        Provenance = "provenance",
+        /// Addresses that are not public.
+        Addresses = "addresses",
+        /// Commands that are neither understood nor confined.
+        Commands = "commands",
+        /// A secret that the principal read in another run.
+        SecretMemory = "secret-memory",
+        /// What the request says about itself.
+        Variant = "variant",
+        /// What the capability's class asks of the caller.
+        Requirements = "requirements",
+        /// The run's budgets.
+        Budgets = "budgets",
+        /// The answers of external checks.
+        Checks = "checks",
+    }
+}
+
+/// Each stage's own verdict on `attempt`, from the code that [`step`](crate::step) runs. A stage
+/// that an earlier denial makes pointless is left out.
+pub fn explain(
+    policy: &dyn PolicyEngine,
+    state: &RunState,
+    at: Timestamp,
+    attempt: &Attempt,
+) -> Vec<(Stage, Verdict)> {
+    let mut all = Vec::new();
+    drop(each(policy, state, at, attempt, Some(&mut all)));
+    let requested = request::judge(policy.provisions(), state, at, attempt);
+    all.extend(requested.map(|(stage, ruling)| (stage, ruling.decision)));
+    all
+}
+
+/// The ruling on `attempt` of the stages that look at its values.
 pub(crate) fn consult(
     policy: &dyn PolicyEngine,
     state: &RunState,
     at: Timestamp,
     attempt: &Attempt,
 ) -> Ruling {
-    let facts = &attempt.facts;
-    if let Err(denial) = status(state, facts) {
-        return Verdict::Deny(denial).into();
-    }
-    let (forbidden, slip) = match attempt.refusal.clone() {
-        Some(refusal) if refusal.code.counts_toward_quarantine() => (Err(refusal), Ok(())),
-        // With no facts, any other reason would hide the real one.
-        Some(slip) if facts.touches.is_empty() => return Verdict::Deny(slip).into(),
-        slip => (Ok(()), slip.map_or(Ok(()), Err)),
+    each(policy, state, at, attempt, None)
+}
+
+fn each(
+    policy: &dyn PolicyEngine,
+    state: &RunState,
+    at: Timestamp,
+    attempt: &Attempt,
+    mut told: Option<&mut Vec<(Stage, Verdict)>>,
+) -> Ruling {
+    let explains = told.is_some();
+    let mut said = |stage, verdict: Verdict| {
+        told.iter_mut().for_each(|all| all.push((stage, verdict.clone())));
+        verdict
     };
-    let lease = grant::redeem(state, at, attempt);
+    let facts = &attempt.facts;
+    if let denied @ Verdict::Deny(_) = said(Stage::Status, status(state, facts).into()) {
+        return denied.into();
+    }
+    let refusal = said(Stage::Arguments, attempt.refusal.clone().map_or(Ok(()), Err).into());
+    let (forbidden, slip) = match refusal {
+        Verdict::Deny(_) if refusal.code().counts_toward_quarantine() => (refusal, Verdict::allow()),
+        // With no facts, any other reason would hide the real one.
+        Verdict::Deny(_) if facts.touches.is_empty() => return refusal.into(),
+        Verdict::Allow(_) | Verdict::Ask(_) | Verdict::Deny(_) => (Verdict::allow(), refusal),
+    };
+    let lease = said(Stage::Token, grant::redeem(state, at, attempt));
     if lease.decided() == Decided::Deny && !lease.code().counts_toward_quarantine() {
         return lease.into();
     }
     let asked_for = attempt.constraints.as_ref();
+    let asked_for = asked_for.map_or(Verdict::allow(), |own| within(own, facts, "the request"));
     let before = lease
-        .meet(protected(facts).into())
-        .meet(forbidden.into())
-        .meet(asked_for.map_or(Verdict::allow(), |own| within(own, facts, "the request")));
+        .meet(said(Stage::Protection, protected(facts).into()))
+        .meet(forbidden)
+        .meet(said(Stage::Bounds, asked_for.meet(kin::bounds(state, attempt))));
 
     let limits = policy.limits();
     let mut query = Query::new(state, attempt).after(before.decided());
+    let floor = attempt.observe.then(|| {
+        let unconditional = Ruling::from(before.clone().meet(slip.clone()));
+        Box::new(unconditional.meet(guarded(|| policy.judge_hard(&query))))
+    });
     let traced = provenance::judge(limits.provenance, &query);
     if traced.as_ref().is_some_and(|ruling| ruling.decision.decided() == Decided::Allow) {
         query = query.cleared_by_provenance();
@@ -50,13 +127,21 @@ pub(crate) fn consult(
         let closed = Terms { networks: Some(Vec::new()), ..Terms::default() };
         judged = judged.meet(Verdict::Allow(closed).into());
     }
-    let ruling = traced.into_iter().fold(Ruling::from(before).meet(judged), Ruling::meet);
+    for (stage, verdict) in explains.then(|| policy.stages(&query)).into_iter().flatten() {
+        drop(said(stage, verdict));
+    }
+    let mut traced = traced.unwrap_or_else(|| Verdict::allow().into());
+    traced.decision = said(Stage::Provenance, traced.decision);
+    let ruling = Ruling::from(before).meet(judged).meet(traced);
 
     let addresses = ruling.decision.terms().map_or(Ok(()), |terms| terms.check_addresses(facts));
     let remembered = limits.secret_memory.map_or(Verdict::allow(), |_| remembered(attempt));
-    ruling.meet(
-        Verdict::from(addresses).meet(slip.into()).meet(opaque(facts)).meet(remembered).into(),
-    )
+    let after = said(Stage::Addresses, addresses.into())
+        .meet(slip)
+        .meet(said(Stage::Driver, raised(facts)))
+        .meet(said(Stage::Commands, opaque(facts)))
+        .meet(said(Stage::SecretMemory, remembered));
+    Ruling { floor, ..ruling.meet(after.into()) }
 }
 
 /// Runs an engine. One that fails has not said yes.
@@ -81,6 +166,7 @@ pub(super) fn status(state: &RunState, facts: &Facts) -> Result<(), Denial> {
         Some(stop) if !facts.is_local_read() || facts.is_secret() => {
             let why = match &stop.cause {
                 Cause::Sequence(id) => format!("by the sequence {id}"),
+                Cause::Parent(parent) => format!("with its parent {parent}"),
                 Cause::Threshold | Cause::Order(_) => format!("({})", stop.reason),
             };
             let reason = format!(
@@ -108,6 +194,10 @@ fn protected(facts: &Facts) -> Result<(), Denial> {
             format!("{fact} is Writgate's own (its ledger, keys, policy, a secret or a database), which no policy opens");
         Err(Denial::new(Code::ProtectedPath, reason))
     })
+}
+
+fn raised(facts: &Facts) -> Verdict {
+    facts.concerns.iter().cloned().map(Verdict::ask).fold(Verdict::allow(), Verdict::meet)
 }
 
 fn opaque(facts: &Facts) -> Verdict {

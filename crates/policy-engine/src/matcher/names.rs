@@ -56,6 +56,11 @@ pub(crate) const CLASSES: &[Class] = &[
         ],
     },
     Class {
+        name: "handle",
+        actions: &["expand"],
+        arguments: &["handle", "offset", "limit", "fields", "filter"],
+    },
+    Class {
         name: "retrieval",
         actions: &["search", "retrieve"],
         arguments: &["source", "query", "id", "limit"],

@@ -1,6 +1,10 @@
 //! Reads policy files, going on past each mistake so that all of them are reported.
 
+mod budgets;
+mod checks;
+mod classes;
 mod entitlements;
+mod sharing;
 mod lints;
 mod matcher;
 mod reader;
@@ -9,7 +13,7 @@ mod sequences;
 mod settings;
 mod tools;
 
-use writgate_core::{Limits, Places, Tracking};
+use writgate_core::{Limits, Places, Provisions, Tracking, Variant};
 
 use self::reader::Reader;
 use crate::chain::{Chain, Link};
@@ -43,6 +47,18 @@ const KEYS: &[&str] = &[
     "databases",
     "retrieval",
     "memory",
+    "firewall",
+    "redaction",
+    "sinks",
+    "mcp",
+    "hooks",
+    "capabilities",
+    "requirements",
+    "budgets",
+    "variant",
+    "checks",
+    "sharedStores",
+    "mode",
 ];
 
 /// The keys that drivers read for themselves.
@@ -58,6 +74,7 @@ const SECTIONS: &[&str] = &[
     "sinks",
     "mcp",
     "hooks",
+    "capabilities",
 ];
 
 /// A policy as far as it has been read. Each file is laid over its parent.
@@ -71,6 +88,9 @@ pub(crate) struct Draft {
     pub(crate) rules: Vec<(Rule, Vec<Clause>)>,
     pub(crate) sequences: Vec<Sequence>,
     pub(crate) limits: Limits,
+    pub(crate) provisions: Provisions,
+    /// The calls that each of the provisions' checks is asked about.
+    pub(crate) checked: Vec<Vec<Clause>>,
     pub(crate) tracking: Tracking,
     /// A parent's stand before its child's.
     pub(crate) sections: Vec<(&'static str, Tree)>,
@@ -122,6 +142,36 @@ impl Reader<'_> {
         }
         if let Some(node) = given("tools") {
             self.tools(node, &mut draft.tracking.tools);
+        }
+        let provisions = &mut draft.provisions;
+        if let Some(node) = given("capabilities") {
+            self.classes(node, &mut provisions.classes);
+        }
+        if let Some(node) = given("requirements") {
+            self.requirements(node, &mut provisions.requirements);
+        }
+        if let Some(node) = given("budgets") {
+            self.budgets(node, &mut provisions.budgets);
+        }
+        if let Some(node) = given("checks") {
+            self.checks(node, &mut provisions.checks, &mut draft.checked);
+        }
+        if let Some(node) = given("sharedStores") {
+            self.sharing(node, &mut provisions.sharing);
+        }
+        if let Some(node) = given("variant") {
+            provisions.variant = self.choice(node, "variant", Variant::ALL);
+        }
+        if let Some(node) = given("mode") {
+            let modes = [("enforce", false), ("observe", true)];
+            provisions.observe = self.word(node, "mode", &modes).unwrap_or_default();
+            if provisions.observe {
+                let help = "use `mode: enforce` once the policy is ready";
+                self.warn(node, "in observe mode only hard rules are enforced", help);
+            }
+        }
+        if let Some(node) = given("capabilities") {
+            self.unrequired(node, &provisions.requirements);
         }
         self.limits(map, &mut draft.limits);
         self.tracking(map, &mut draft.tracking);

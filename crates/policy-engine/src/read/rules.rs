@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use writgate_core::{Decided, Stance};
 
@@ -19,6 +19,7 @@ const KEYS: &[&str] = &[
     "decision",
     "reason",
     "approvalCovers",
+    "hard",
 ];
 /// Ahead of every preset's rules, so that a child's own rule wins.
 const DEFAULT_PRIORITY: u32 = 100;
@@ -34,6 +35,8 @@ impl Reader<'_> {
     /// Puts the file's rules ahead of the inherited ones, in place of those with the same ids.
     pub(super) fn rules(&mut self, node: &Node, inherited: &mut Vec<(Rule, Vec<Clause>)>) {
         let mut lines = BTreeMap::new();
+        let hard = inherited.iter().filter(|(rule, _)| rule.hard).map(|(rule, _)| rule.id.as_str());
+        let hard: BTreeSet<&str> = hard.collect();
         let mut own = self.list(node, |reader, item| {
             let map = reader.map(item, "a rule", KEYS)?;
             let id = reader.required(map, "id", "give each rule an id, which verdicts name");
@@ -43,6 +46,10 @@ impl Reader<'_> {
             {
                 let help = format!("it is also on line {line}: give each rule its own");
                 reader.error(node, format!("duplicate rule id {}", quoted(id)), help);
+            }
+            if let Some((node, id)) = id.filter(|(_, id)| hard.contains(id)) {
+                let help = "give this rule another id; it can only add to the hard one";
+                reader.error(node, format!("the inherited rule {} is hard, and cannot be replaced", quoted(id)), help);
             }
             reader.rule(map, id.map_or("", |(_, id)| id))
         });
@@ -60,7 +67,13 @@ impl Reader<'_> {
         }
         let priority = map.get("priority").and_then(|node| self.number(node, 0..=999));
         let decision = self.required(map, "decision", "add allow, deny or require-approval");
-        let decision = decision.and_then(|node| self.word(node, "decision", DECISIONS));
+        let quarantines = decision.and_then(Node::scalar).is_some_and(|word| word.trim().eq_ignore_ascii_case("quarantine"));
+        let words = [DECISIONS, &[("quarantine", Decided::Deny)]].concat();
+        let decision = decision.and_then(|node| self.word(node, "decision", &words));
+        let hard = map.get("hard").filter(|node| self.truth(node) == Some(true));
+        if let Some(node) = hard.filter(|_| decision == Some(Decided::Allow)) {
+            self.error(node, "an allow rule cannot be hard", "remove `hard`: any rule may narrow it");
+        }
         let stance =
             if decision == Some(Decided::Allow) { Stance::Permit } else { Stance::Restrict };
         let matcher = self.required(map, "match", "write `match: {}` for a rule on every call");
@@ -77,6 +90,8 @@ impl Reader<'_> {
             decision: decision?,
             reason,
             approved_as_a_whole: covers.unwrap_or(false),
+            hard: hard.is_some(),
+            quarantines,
         };
         Some((rule, matcher?))
     }

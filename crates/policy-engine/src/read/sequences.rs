@@ -7,7 +7,7 @@ use crate::sequence::{Response, Sequence, Step};
 use crate::spelling::{quoted, suggest};
 use crate::yaml::{Entry, Node};
 
-const KEYS: &[&str] = &["steps", "within", "decision", "reason", "description"];
+const KEYS: &[&str] = &["steps", "within", "decision", "reason", "description", "hard"];
 const RESPONSES: &[(&str, Response)] = &[
     ("quarantine", Response::Quarantine),
     ("deny", Response::Deny),
@@ -37,6 +37,11 @@ impl Reader<'_> {
             let Some(sequence) = all.iter_mut().find(|one| one.id == entry.name()) else {
                 continue;
             };
+            if sequence.hard {
+                let message = format!("the inherited sequence {} is hard, and cannot be changed", quoted(entry.name()));
+                self.error(&entry.key, message, "add a sequence with another id instead");
+            }
+            sequence.hard |= map.get("hard").is_some_and(|node| self.truth(node) == Some(true));
             if let Some(steps) = steps {
                 (sequence.steps, sequence.within, sequence.reason) = (steps, None, None);
             }
@@ -66,7 +71,7 @@ impl Reader<'_> {
             return None;
         }
         let (id, response) = (entry.name().into(), Response::Quarantine);
-        Some(Sequence { id, steps: Vec::new(), within: None, response, reason: None })
+        Some(Sequence { id, steps: Vec::new(), within: None, response, reason: None, hard: false })
     }
 
     fn response(&mut self, node: &Node) -> Option<Response> {
