@@ -10,3 +10,8 @@ pub(crate) enum Command {}
 pub(crate) async fn run(_: &Settings, command: Command, _: &mut Screen) -> Result<Outcome, Error> {
     match command {}
 }
+
+/// Answers a host's event without reading the whole command line, if that is what was asked for.
+pub(crate) fn intercept() -> Option<std::process::ExitCode> {
+    None
+}
