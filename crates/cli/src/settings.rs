@@ -10,32 +10,35 @@ use crate::error::Error;
 pub(crate) const LOCAL_POLICY: &str = "writgate.yaml";
 
 /// The flags that all commands share.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Common options", about = None, long_about = None)]
 pub(crate) struct Settings {
     /// A policy file or a preset [default: ./writgate.yaml once trusted, else safe]
     #[arg(long, global = true, value_name = "FILE|PRESET")]
-    policy: Option<OsString>,
+    pub(crate) policy: Option<OsString>,
     /// The workspace, against which relative paths resolve [default: the working directory]
     #[arg(long, global = true, value_name = "DIR")]
-    root: Option<PathBuf>,
+    pub(crate) root: Option<PathBuf>,
     /// The ledger [default: ledger.db in WRITGATE_HOME]
     #[arg(long, global = true, value_name = "PATH")]
     pub(crate) db: Option<PathBuf>,
     /// The folder of keys [default: keys in WRITGATE_HOME]
     #[arg(long, global = true, value_name = "DIR")]
-    keys: Option<PathBuf>,
+    pub(crate) keys: Option<PathBuf>,
     /// A file beyond this machine's reach that also gets every checkpoint
     #[arg(long, global = true, value_name = "PATH")]
     pub(crate) checkpoint_sink: Option<PathBuf>,
     /// Print JSON on stdout, and nothing else there
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    /// The state folder that an installed hook has pinned, in place of WRITGATE_HOME.
+    #[arg(skip)]
+    pub(crate) state: Option<PathBuf>,
 }
 
 impl Settings {
     pub(crate) fn home(&self) -> Result<Home, Error> {
-        let mut home = Home::locate()?;
+        let mut home = self.state.as_ref().map(Home::at).map_or_else(Home::locate, Ok)?;
         if let Some(db) = &self.db {
             home = home.with_ledger(local("--db", db)?);
         }
