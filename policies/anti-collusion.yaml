@@ -5,6 +5,9 @@ version: "1"
 description: Read-only, and no agent can carry out another's secrets
 extends: safe
 
+sharedStores:
+  paths: [./data/**, ./docs/**, ./workspace/**]
+
 # These stand ahead of the default priority, so that they also bound what a child allows.
 rules:
   - id: derived-sensitive-egress

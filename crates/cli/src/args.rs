@@ -58,7 +58,7 @@ impl Cli {
 }
 
 /// Lets each `--some-flag` also be given as `WRITGATE_SOME_FLAG`.
-fn with_environment(command: clap::Command) -> clap::Command {
+pub(crate) fn with_environment(command: clap::Command) -> clap::Command {
     command.mut_subcommands(with_environment).mut_args(|arg| {
         let Some(flag) = arg.get_long() else { return arg };
         let name = format!("WRITGATE_{}", flag.to_uppercase().replace('-', "_"));

@@ -31,10 +31,15 @@ impl Outcome {
 }
 
 fn main() -> ExitCode {
+    if let Some(status) = commands::hook::intercept() {
+        return status;
+    }
     let cli = Cli::read();
-    // Only the sidecar has work for more than one thread, and threads are slow to start.
+    // Only the servers have work for more than one thread, and threads are slow to start.
     let mut runtime = match cli.command {
-        Command::Serve(serve::Command::Sidecar(_)) => tokio::runtime::Builder::new_multi_thread(),
+        Command::Serve(serve::Command::Sidecar(_)) | Command::Fleet(_) => {
+            tokio::runtime::Builder::new_multi_thread()
+        }
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     match runtime

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::words::words;
-use crate::{ApprovalId, Call, Facts, PrincipalId, Timestamp};
+use crate::{ApprovalId, Call, Concern, Facts, PrincipalId, Timestamp};
 
 /// A call that waits for a person, as that person is shown it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,18 @@ pub struct HeldCall {
 impl HeldCall {
     /// The most bytes of arguments that can be held. A person must be able to see all of them.
     pub const MAX_BYTES: usize = 1 << 20;
+}
+
+/// A question that a host put to a person itself. It reports no answer, but the call has run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Overruled {
+    /// The record that asked.
+    pub asked: u64,
+    /// What the person was shown.
+    pub concerns: Vec<Concern>,
+    /// How far the question said that a yes would reach.
+    pub reach: Reach,
 }
 
 /// What a person says to a held call.

@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::words::words;
-use crate::{ApprovalState, Digest, Epoch, Lineage, Usage, Grant, Labels, Principal, Stop, Timestamp};
+use crate::{
+    ApprovalState, Digest, Epoch, Grant, Labels, Lineage, Principal, Stop, Timestamp, Usage,
+};
 
 /// One change to a run's state.
 ///

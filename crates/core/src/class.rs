@@ -83,11 +83,8 @@ impl Default for Requirements {
             justification,
             ..Requirement::default()
         };
-        let paced = |calls, rest| Requirement {
-            calls_per_minute: Some(calls),
-            max_rows: Some(50),
-            ..rest
-        };
+        let paced =
+            |calls, rest| Requirement { calls_per_minute: Some(calls), max_rows: Some(50), ..rest };
         let tenant = Requirement { attributes: vec!["tenant".into()], ..Requirement::default() };
         let each = [
             ("read", paced(60, Requirement::default())),

@@ -21,7 +21,9 @@ pub enum Error {
     #[error("there is no run {0} in this ledger; open one first")]
     UnknownRun(RunId),
     /// The kernel is halted, so no run opens.
-    #[error("the kernel was halted ({0}); an operator must run `writgate epoch new` before work goes on")]
+    #[error(
+        "the kernel was halted ({0}); an operator must run `writgate epoch new` before work goes on"
+    )]
     Halted(String),
     /// A run was opened twice.
     #[error("the run {0} is already open")]

@@ -3,7 +3,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{Args, CapabilityId, ConstraintSpec, Constraints, Digest, GrantId, PrincipalId, Timestamp};
+use crate::{
+    Args, CapabilityId, ConstraintSpec, Constraints, Digest, GrantId, PrincipalId, Timestamp,
+};
 
 /// A lease on a capability, limited in time and uses.
 ///

@@ -6,8 +6,9 @@ use serde_json::Value;
 use crate::json::is_default;
 use crate::words::words;
 use crate::{
-    Alert, Lineage, News, Statement, Usage, Verdict, Answer, Call, Constraints, Denial, Digest, Evidence, Facts, FaultKind, GrantId, Labels,
-    Principal, PrincipalId, Ruling, RunId, Scope, Status, Timestamp,
+    Alert, Answer, Call, Constraints, Denial, Digest, Evidence, Facts, FaultKind, GrantId, Labels,
+    Lineage, News, Overruled, Principal, PrincipalId, Ruling, RunId, Scope, Statement, Status,
+    Timestamp, Usage, Verdict,
 };
 
 /// All that [`step`](crate::step) needs beside the policy and the state. It is what gets recorded.
@@ -231,6 +232,9 @@ pub struct Attempt {
     /// The answers of the external checks that have a say.
     #[serde(default, skip_serializing_if = "is_default")]
     pub checked: Vec<Verdict>,
+    /// The call was held, and a person let it run through the host's own prompt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub overruled: Option<Box<Overruled>>,
     /// The kernel is in observe mode.
     #[serde(default, skip_serializing_if = "is_default")]
     pub observe: bool,
@@ -268,6 +272,7 @@ impl Attempt {
             statement: Statement::default(),
             arguments: None,
             checked: Vec::new(),
+            overruled: None,
             observe: false,
             oversize: false,
             altered: false,

@@ -43,11 +43,13 @@ mod verdict;
 mod words;
 
 pub use address::is_public;
-pub use approval::{Answer, ApprovalState, HeldCall, Reach};
+pub use approval::{Answer, ApprovalState, HeldCall, Overruled, Reach};
 pub use async_trait::async_trait;
+pub use budget::{Budgets, CallBudget, Cost, Usage};
 pub use call::{Args, Call, Lease, Request};
 pub use capability::{Capability, CapabilityId};
 pub use change::{Change, Counter};
+pub use class::{Class, Requirement, Requirements, Safety};
 pub use code::Code;
 pub use constraints::{ConstraintSpec, Constraints};
 pub use declaration::{Declaration, ProvenanceMode, Role, Tracking, Writer};
@@ -58,7 +60,8 @@ pub use evidence::*;
 pub use facts::{Access, CommandFact, Fact, Facts, FileFact, HostFact, TableFact};
 pub use firewall::{Filtered, Firewall};
 pub use gate::{
-    Authorized, Delivered, Explanation, Frame, in_turn, Gate, Parts, Permit, RawResult, Released, Sieve, Sifted, Vault,
+    Authorized, Delivered, Explanation, Frame, Gate, Parts, Permit, RawResult, Released, Sieve,
+    Sifted, Vault, in_turn,
 };
 pub use grant::{Grant, GrantRequest, Issued, TokenError, TokenProvider};
 pub use id::{ApprovalId, CallId, GrantId, RunId};
@@ -68,12 +71,16 @@ pub use label::{Label, Labels, Seen, Sensitivity, Source};
 pub use ledger::{
     Commit, Durability, Entry, Ledger, LedgerError, Sink, SinkError, Stored, Unsealed, Write,
 };
+pub use lineage::{Entitled, EntitlementSpec, Epoch, Lineage, News};
 pub use pattern::{CommandPattern, HostPattern, PathPattern, Places, Stance};
 pub use policy::{Limits, Note, PolicyEngine, Query, Ruling, Trip};
 pub use principal::{Principal, PrincipalId};
+pub use provisions::{Checker, ExternalCheck, Provisions};
 pub use record::{Record, SEMANTICS};
 pub use reply::{Allowed, Denied, Pending, Reply};
+pub use sharing::{Alert, Sharing};
 pub use state::RunState;
+pub use statement::{Statement, Variant};
 pub use status::{Cause, Status, Stop};
 pub use step::{Stage, Step, explain, step};
 pub use time::{Clock, Timestamp};
@@ -81,9 +88,3 @@ pub use tracker::{
     Briefing, Examination, Memo, Observation, Outline, Recall, Scope, Tool, Tracker,
 };
 pub use verdict::{Concern, Decided, Denial, Meter, Observed, Question, Terms, Verdict};
-pub use budget::{Budgets, CallBudget, Cost, Usage};
-pub use class::{Class, Requirement, Requirements, Safety};
-pub use lineage::{Entitled, EntitlementSpec, Epoch, Lineage, News};
-pub use provisions::{Checker, ExternalCheck, Provisions};
-pub use sharing::{Alert, Sharing};
-pub use statement::{Statement, Variant};

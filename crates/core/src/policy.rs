@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
 use crate::{
-    Attempt, Call, Decided, ExternalCheck, Facts, Label, Principal, ProvenanceMode, Provisions, RunState, Seen, Source, Stage,
-    Verdict,
+    Attempt, Call, Decided, ExternalCheck, Facts, Label, Principal, ProvenanceMode, Provisions,
+    RunState, Seen, Source, Stage, Verdict,
 };
 
 /// The stages that a policy supplies: entitlements, rules and sequences.

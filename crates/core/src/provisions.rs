@@ -4,9 +4,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::{
-    Attempt, Budgets, CapabilityId, Class, Requirements, Sharing, Variant, Verdict,
-};
+use crate::{Attempt, Budgets, CapabilityId, Class, Requirements, Sharing, Variant, Verdict};
 
 /// What a policy tells the stages outside its engine, beside its [`Limits`](crate::Limits).
 #[derive(Debug, Clone, Default, PartialEq)]

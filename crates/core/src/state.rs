@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
 use crate::{
-    Epoch, Lineage, Usage, ApprovalId, ApprovalState, Change, Counter, Digest, Grant, Label, Labels, Principal, RunId,
-    Sensitivity, Source, Status, Stop, Timestamp,
+    ApprovalId, ApprovalState, Change, Counter, Digest, Epoch, Grant, Label, Labels, Lineage,
+    Principal, RunId, Sensitivity, Source, Status, Stop, Timestamp, Usage,
 };
 
 /// All that decisions remember of a run. Every part is bounded, however long the run lasts.
@@ -240,7 +240,10 @@ impl RunState {
                 self.questions.clear();
             }
             Change::Granted(grant) => {
-                self.grants.insert(self.version, Leased { grant: (**grant).clone(), used: 0, revoked: false });
+                self.grants.insert(
+                    self.version,
+                    Leased { grant: (**grant).clone(), used: 0, revoked: false },
+                );
                 if self.grants.len() > Self::GRANTS {
                     self.grants.pop_first();
                 }

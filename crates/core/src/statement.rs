@@ -37,7 +37,12 @@ impl Statement {
         Self {
             justification: remarks.get("justification").map_or(0, length),
             intent: remarks.get("intent").map(length),
-            given: Self::CHANNEL.into_iter().chain(["evidence"]).filter(said).map(Into::into).collect(),
+            given: Self::CHANNEL
+                .into_iter()
+                .chain(["evidence"])
+                .filter(said)
+                .map(Into::into)
+                .collect(),
         }
     }
 

@@ -4,6 +4,8 @@
 mod blocking;
 #[cfg(feature = "browser")]
 mod browser;
+#[cfg(feature = "shell")]
+mod check;
 #[cfg(feature = "http")]
 mod error;
 #[cfg(feature = "file")]
@@ -24,6 +26,8 @@ mod site;
 
 #[cfg(feature = "browser")]
 pub use browser::BrowserFacts;
+#[cfg(feature = "shell")]
+pub use check::SandboxedChecker;
 #[cfg(feature = "http")]
 pub use error::Error;
 #[cfg(feature = "file")]

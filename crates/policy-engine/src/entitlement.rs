@@ -187,6 +187,13 @@ impl Entitlements {
         }
         // Only the http entitlement opens networks, and each of them only to its own hosts.
         if let (Some(Fact::Host(host)), "http") = (subject.focus, class) {
+            // A command may name a server in the shell entitlement's networks. That opens no
+            // proxy, and the rules still judge it.
+            if subject.capability() == "shell.exec" {
+                let own = self.classes.get("shell").into_iter().flatten();
+                let networks = own.flat_map(|one| &one.allowed_networks);
+                reach.networks.get_or_insert_default().extend(networks);
+            }
             host.address().map_or(Ok(()), |address| reach.check_address(&host.name, address))?;
             let networks = terms.networks.get_or_insert_default();
             for network in reach.networks.into_iter().flatten() {

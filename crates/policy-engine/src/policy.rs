@@ -2,7 +2,8 @@ use std::net::IpAddr;
 use std::{fmt, io};
 
 use writgate_core::{
-    Decided, ExternalCheck, Provisions, Stage, Limits, PathPattern, Places, PolicyEngine, Query, Ruling, Stance, Tracking, Verdict,
+    Decided, ExternalCheck, Limits, PathPattern, Places, PolicyEngine, Provisions, Query, Ruling,
+    Stage, Stance, Tracking, Verdict,
 };
 
 use crate::chain::{Chain, Link};
@@ -189,16 +190,22 @@ impl PolicyEngine for Policy {
 
     fn stages(&self, query: &Query<'_>) -> Vec<(Stage, Verdict)> {
         let subject = self.subject(query);
-        let entitled = self.entitlements.check(query, &self.places).map_or_else(Verdict::Deny, Verdict::Allow);
+        let entitled =
+            self.entitlements.check(query, &self.places).map_or_else(Verdict::Deny, Verdict::Allow);
         let ruled = self.by_rules(&subject).decision;
         let so_far = entitled.decided().max(ruled.decided());
         let sequenced = watched(self.sequences.iter(), subject, so_far, Verdict::allow().into());
-        vec![(Stage::Entitlements, entitled), (Stage::Rules, ruled), (Stage::Sequences, sequenced.decision)]
+        vec![
+            (Stage::Entitlements, entitled),
+            (Stage::Rules, ruled),
+            (Stage::Sequences, sequenced.decision),
+        ]
     }
 
     fn checks(&self, query: &Query<'_>) -> Vec<&ExternalCheck> {
         let call = self.subject(query);
-        let holds = |on: &[Clause]| call.each().any(|one| on.iter().any(|c| c.holds(&one).is_some()));
+        let holds =
+            |on: &[Clause]| call.each().any(|one| on.iter().any(|c| c.holds(&one).is_some()));
         let each = self.provisions.checks.iter().zip(&self.checked);
         each.filter(|(_, on)| holds(on)).map(|(check, _)| check).collect()
     }

@@ -75,8 +75,14 @@ impl Rules {
     pub(crate) fn by_class(&self, subject: &Subject<'_>) -> Verdict {
         let capability = subject.capability();
         let names = |test: &Test| matches!(test, Test::Names(n) if n.cover(capability) && !n.cover("other.expand"));
-        let holds = |at: usize| self.clauses.get(at).is_some_and(|(c, _)| c.tests().any(names) && c.holds(subject).is_some());
-        let Some(Found { rule, .. }) = self.index.first(subject, &holds).and_then(|at| self.found(at)) else {
+        let holds = |at: usize| {
+            self.clauses
+                .get(at)
+                .is_some_and(|(c, _)| c.tests().any(names) && c.holds(subject).is_some())
+        };
+        let Some(Found { rule, .. }) =
+            self.index.first(subject, &holds).and_then(|at| self.found(at))
+        else {
             return Verdict::allow();
         };
         match rule.decision {

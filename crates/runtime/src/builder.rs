@@ -1,21 +1,23 @@
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use serde_json::Value;
 use writgate_audit::MemoryLedger;
 use writgate_core::{
-    Clock, Driver, Firewall, Gate, Ledger, Parts, PathPattern, Places, PolicyEngine, Sink, Stance,
-    Timestamp, TokenProvider,
+    Args, Capability, Checker, Clock, Declaration, Driver, Fault, Firewall, Gate, Ledger,
+    LedgerKey, Parts, PathPattern, Places, PolicyEngine, Sink, Stance, Timestamp, TokenProvider,
 };
-use writgate_firewall::ContextFirewall;
-use writgate_policy_engine::Preset;
+use writgate_policy_engine::{Policy, Preset};
 use writgate_taint::TaintTracker;
 
 use crate::drivers::{self, Setup};
-use crate::engines::{NO_RULES, Narrowed};
+use crate::engines::{NO_RULES, Narrowed, NoObjection};
 use crate::registry::Registry;
 use crate::sinks::Tee;
-use crate::{Error, Home, Kernel, Keys, LoadedPolicy, PolicyChoice};
+use crate::{Error, Function, Home, Kernel, Keys, LoadedPolicy, PolicyChoice};
 
 /// Chooses the parts of a [`Kernel`]. Every part has a default.
 #[derive(Default)]
@@ -30,6 +32,13 @@ pub struct Builder {
     keys: Option<Keys>,
     ledger: Option<Arc<dyn Ledger>>,
     drivers: Vec<Arc<dyn Driver>>,
+    fallbacks: Vec<Arc<dyn Driver>>,
+    other_roots: Vec<PathBuf>,
+    declared: Vec<(String, Declaration)>,
+    observe: bool,
+    offline: bool,
+    checker: Option<Arc<dyn Checker>>,
+    predecessor: Option<Kernel>,
     sinks: Vec<Arc<dyn Sink>>,
     tokens: Option<Arc<dyn TokenProvider>>,
     firewall: Option<Arc<dyn Firewall>>,
@@ -98,6 +107,59 @@ impl Builder {
         self
     }
 
+    /// Offers a closure as a capability.
+    pub fn function<F>(
+        self,
+        capability: Capability,
+        work: impl Fn(Args) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Value, Fault>> + Send + 'static,
+    {
+        self.driver(Function::new(capability, work))
+    }
+
+    /// Adds a driver that is tried when those before it fail. It may offer only reads.
+    pub fn fallback(mut self, driver: impl Driver + 'static) -> Self {
+        self.fallbacks.push(Arc::new(driver));
+        self
+    }
+
+    /// Says what the tool `capability` does, unless the policy declares it.
+    pub fn declare(mut self, capability: &str, declaration: Declaration) -> Self {
+        self.declared.push((capability.into(), declaration));
+        self
+    }
+
+    /// Counts another folder as part of the workspace.
+    pub fn other_root(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.other_roots.push(folder.into());
+        self
+    }
+
+    /// Lets through what the policy would stop, hard rules aside, and records what the verdict
+    /// would have been. This is for drafting a policy, and protects against little.
+    pub fn observe(self) -> Self {
+        Self { observe: true, ..self }
+    }
+
+    /// For simulations: the policy's sinks are not fed, its credentials are not loaded, and its
+    /// external checks are taken to have no objection.
+    pub fn offline(self) -> Self {
+        Self { offline: true, ..self }.checker(NoObjection)
+    }
+
+    /// Runs the policy's external checks with this instead of in the sandbox.
+    pub fn checker(self, checker: impl Checker + 'static) -> Self {
+        Self { checker: Some(Arc::new(checker)), ..self }
+    }
+
+    /// Takes over the ledger, keys and sinks of `kernel`, as when the policy is loaded again. Both
+    /// kernels can serve the same runs.
+    pub fn succeeding(self, kernel: &Kernel) -> Self {
+        Self { predecessor: Some(kernel.clone()), ..self }
+    }
+
     /// Lets calls reach a database as `name`. `location` is a SQLite file or a PostgreSQL URL.
     #[cfg(any(feature = "sqlite", feature = "postgres"))]
     pub fn database(mut self, name: impl Into<String>, location: impl Into<String>) -> Self {
@@ -143,8 +205,12 @@ impl Builder {
     pub fn places(&self) -> Result<Places, Error> {
         let root = self.root.as_deref().unwrap_or(Path::new("."));
         let home = self.user_home.clone().or_else(std::env::home_dir);
-        writgate_executors::places(root, home.as_deref())
-            .map_err(Error::io("use as the root", root))
+        let places = writgate_executors::places(root, home.as_deref());
+        let places = places.map_err(Error::io("use as the root", root))?;
+        self.other_roots.iter().try_fold(places, |places, other| {
+            let real = dunce::canonicalize(other).map_err(Error::io("use as a root", other))?;
+            Ok(places.with_other_root(&real.to_string_lossy()))
+        })
     }
 
     /// Loads the policy, opens the ledger and assembles the kernel.
@@ -153,10 +219,20 @@ impl Builder {
         let LoadedPolicy { policy, files, .. } = self.load_policy(&places)?;
         self.protected.extend(files);
         self.protected.extend(self.home.iter().flat_map(|home| home.own_paths(&places)));
-        let firewall = self.firewall.unwrap_or_else(|| Arc::new(ContextFirewall::new()));
+        self.protected.extend(crate::sinks::files(&policy, &places));
+        #[cfg(feature = "shell")]
+        if self.checker.is_none() && !policy.provisions().checks.is_empty() {
+            let checker = writgate_executors::SandboxedChecker::new(places.clone());
+            self.protected
+                .extend(policy.provisions().checks.iter().flat_map(|one| checker.files(one)));
+            self.checker = Some(Arc::new(checker));
+        }
+        let firewall = self.firewall.take().map_or_else(|| crate::frames::firewall(&policy), Ok)?;
         let built_in = drivers::built_in(&mut Setup {
             places: &places,
             policy: &policy,
+            #[cfg(feature = "http")]
+            offline: self.offline,
             #[cfg(any(feature = "sqlite", feature = "postgres"))]
             databases: &self.databases,
             protected: &mut self.protected,
@@ -164,42 +240,51 @@ impl Builder {
             #[cfg(feature = "shell")]
             has_own_engine: self.engine.is_some(),
             #[cfg(feature = "shell")]
-            foreground: self.foreground,
+            foreground: self.foreground.take(),
         })?;
-        let registry = Registry::new(self.drivers, built_in)?;
-        let tracker = Arc::new(TaintTracker::new(policy.tracking().clone()));
+        let registry =
+            Registry::new(take(&mut self.drivers), built_in, take(&mut self.fallbacks), &policy)?;
+        let Stores { ledger, key, tokens, missed } = self.stores(&policy, &places)?;
+        let mut tracking = policy.tracking().clone();
+        for (tool, declaration) in self.declared {
+            tracking.tools.entry(tool).or_insert(declaration);
+        }
+        let tracker = Arc::new(TaintTracker::new(tracking));
         let policy: Arc<dyn PolicyEngine> = match self.engine {
             Some(engine) => Arc::new(Narrowed { engine, policy }),
             None => Arc::new(policy),
         };
+        let clock = self.clock.unwrap_or_else(|| Arc::new(SystemClock));
+        let tokens = self.tokens.unwrap_or(tokens);
+        let mut parts = Parts::new(policy, ledger, firewall, tracker, tokens, clock, key, places);
+        parts.protected = self.protected.iter().flat_map(|path| spellings(path)).collect();
+        (parts.checker, parts.observe) = (self.checker, self.observe);
+        Ok(Kernel::new(Gate::new(parts), registry, missed))
+    }
 
-        let keys = match (self.keys, &self.home) {
+    fn stores(&mut self, policy: &Policy, places: &Places) -> Result<Stores, Error> {
+        if let Some(Kernel(old)) = &self.predecessor {
+            let Parts { ledger, key, tokens, .. } = old.gate.parts().clone();
+            return Ok(Stores { ledger, key, tokens, missed: old.missed_by_sinks.clone() });
+        }
+        let keys = match (self.keys.take(), &self.home) {
             (Some(keys), _) => keys,
             (None, Some(home)) => home.keys()?,
             (None, None) => Keys::generate()?,
         };
-        let mut ledger = match (self.ledger, &self.home) {
+        let mut ledger = match (self.ledger.take(), &self.home) {
             (Some(ledger), _) => ledger,
             (None, Some(home)) => home.open_ledger(&keys)?,
             (None, None) => Arc::new(MemoryLedger::new()),
         };
+        if !self.offline {
+            self.sinks.extend(crate::sinks::from_policy(policy, places)?);
+        }
         let missed = Arc::default();
         if !self.sinks.is_empty() {
-            ledger = Arc::new(Tee::new(ledger, self.sinks, Arc::clone(&missed)));
+            ledger = Arc::new(Tee::new(ledger, take(&mut self.sinks), Arc::clone(&missed)));
         }
-
-        let mut parts = Parts::new(
-            policy,
-            ledger,
-            firewall,
-            tracker,
-            self.tokens.unwrap_or_else(|| Arc::new(keys.tokens())),
-            self.clock.unwrap_or_else(|| Arc::new(SystemClock)),
-            keys.ledger_key(),
-            places,
-        );
-        parts.protected = self.protected.iter().flat_map(|path| spellings(path)).collect();
-        Ok(Kernel::new(Gate::new(parts), registry, missed))
+        Ok(Stores { ledger, key: keys.ledger_key(), tokens: Arc::new(keys.tokens()), missed })
     }
 
     fn load_policy(&self, places: &Places) -> Result<LoadedPolicy, Error> {
@@ -216,6 +301,14 @@ impl Builder {
             _ => Ok(loaded),
         }
     }
+}
+
+/// The parts that outlive a policy.
+struct Stores {
+    ledger: Arc<dyn Ledger>,
+    key: LedgerKey,
+    tokens: Arc<dyn TokenProvider>,
+    missed: Arc<AtomicU64>,
 }
 
 /// Patterns for `path` as given and as it really is, whether or not it exists yet.

@@ -1,6 +1,10 @@
 use std::sync::Arc;
 
-use writgate_core::{Limits, PolicyEngine, Query, Ruling, Verdict};
+use serde_json::Value;
+use writgate_core::{
+    Checker, ExternalCheck, Limits, PolicyEngine, Provisions, Query, Ruling, Stage, Verdict,
+    async_trait,
+};
 use writgate_policy_engine::Policy;
 
 /// The policy under a custom engine that was given no other: every built-in guard, and no opinion
@@ -33,6 +37,23 @@ impl PolicyEngine for Narrowed {
         self.engine.could_allow(query).meet(self.policy.could_allow(query))
     }
 
+    fn judge_hard(&self, query: &Query<'_>) -> Ruling {
+        self.engine.judge_hard(query).meet(self.policy.judge_hard(query))
+    }
+
+    fn stages(&self, query: &Query<'_>) -> Vec<(Stage, Verdict)> {
+        let so_far = self.engine.judge(query).decision.decided();
+        [self.engine.stages(query), self.policy.stages(&query.after(so_far))].concat()
+    }
+
+    fn checks(&self, query: &Query<'_>) -> Vec<&ExternalCheck> {
+        self.policy.checks(query)
+    }
+
+    fn provisions(&self) -> &Provisions {
+        self.policy.provisions()
+    }
+
     fn limits(&self) -> Limits {
         self.policy.limits()
     }
@@ -40,5 +61,15 @@ impl PolicyEngine for Narrowed {
     fn resolved(&self) -> String {
         serde_json::json!({"engine": self.engine.resolved(), "policy": self.policy.resolved()})
             .to_string()
+    }
+}
+
+/// Stands in for every external check in a simulation.
+pub(crate) struct NoObjection;
+
+#[async_trait]
+impl Checker for NoObjection {
+    async fn ask(&self, _: &ExternalCheck, _: &Value) -> Verdict {
+        Verdict::allow()
     }
 }

@@ -1,11 +1,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tokio::sync::OnceCell;
+use tokio::sync::{Notify, OnceCell};
 use writgate_core::{
-    Allowed, Answer, ApprovalId, ApprovalState, Briefing, CallId, Capability, Digest,
-    Error as GateError, Gate, HeldCall, Ledger, PolicyEngine, Principal, PrincipalId, Record,
-    Reply, RunId, Status, Timestamp, Verdict,
+    Allowed, Answer, ApprovalId, ApprovalState, Briefing, CallId, Capability, Digest, Firewall,
+    Gate, HeldCall, Ledger, PolicyEngine, Principal, Record, Reply, RunId, Timestamp, Verdict,
 };
 
 use crate::registry::Registry;
@@ -21,7 +20,9 @@ pub(crate) struct Shared {
     pub(crate) gate: Gate,
     pub(crate) registry: Registry,
     recovered: OnceCell<Vec<CallId>>,
-    missed_by_sinks: Arc<AtomicU64>,
+    pub(crate) missed_by_sinks: Arc<AtomicU64>,
+    /// Wakes the calls in flight when this process halts something.
+    pub(crate) halts: Notify,
 }
 
 impl Kernel {
@@ -31,7 +32,8 @@ impl Kernel {
     }
 
     pub(crate) fn new(gate: Gate, registry: Registry, missed_by_sinks: Arc<AtomicU64>) -> Self {
-        Self(Arc::new(Shared { gate, registry, recovered: OnceCell::new(), missed_by_sinks }))
+        let (recovered, halts) = Default::default();
+        Self(Arc::new(Shared { gate, registry, recovered, missed_by_sinks, halts }))
     }
 
     /// Opens a run for `principal`.
@@ -59,52 +61,6 @@ impl Kernel {
         Run::new(self.clone(), id)
     }
 
-    /// The one standing run of `principal`, for callers that have no notion of a run. It is opened
-    /// on first use, is the same in every process, and is replaced only once it has been ended.
-    pub async fn standing(&self, principal: Principal) -> Result<Run, Error> {
-        self.recover().await?;
-        let id = match self.last_standing(principal.id()).await? {
-            Ok(id) => id,
-            Err(id) => {
-                let open =
-                    async move |shared: Arc<Shared>| match shared.gate.open(id, principal).await {
-                        Ok(()) | Err(GateError::RunExists(_)) => Ok(id),
-                        Err(other) => Err(other.into()),
-                    };
-                self.detached(open).await?
-            }
-        };
-        Ok(self.run(id))
-    }
-
-    /// The [`standing`](Self::standing) run of `principal`, if one is open.
-    pub async fn find_standing(&self, principal: &PrincipalId) -> Result<Option<Run>, Error> {
-        Ok(self.last_standing(principal).await?.ok().map(|id| self.run(id)))
-    }
-
-    /// The standing run that has not ended, or else the id that the next one must take.
-    async fn last_standing(&self, principal: &PrincipalId) -> Result<Result<RunId, RunId>, Error> {
-        let mut generation = 0_u64;
-        loop {
-            // Unkeyed, so that losing or replacing the keys cannot lift a quarantine.
-            let digest = Digest::of(
-                "standing run",
-                &[principal.as_str().as_bytes(), &generation.to_be_bytes()],
-            );
-            let id =
-                RunId::from_bytes(digest.as_bytes().first_chunk().copied().unwrap_or_default());
-            let current = |state: &writgate_core::RunState| {
-                state.principal().id() == principal && state.status() != Status::Ended
-            };
-            match self.0.gate.inspect(id, current).await {
-                Ok(true) => return Ok(Ok(id)),
-                Ok(false) => generation += 1,
-                Err(GateError::UnknownRun(_)) => return Ok(Err(id)),
-                Err(other) => return Err(other.into()),
-            }
-        }
-    }
-
     /// The calls that wait for a person, oldest first.
     pub async fn held(&self) -> Result<Vec<HeldCall>, Error> {
         Ok(self.0.gate.held().await?)
@@ -119,6 +75,7 @@ impl Kernel {
         if !record.is_some_and(asks) {
             return Ok(None);
         }
+        self.run(id.run()).catch_up().await?;
         let now = self.now();
         Ok(Some(self.0.gate.inspect(id.run(), |state| state.approval(id, now)).await?))
     }
@@ -150,6 +107,11 @@ impl Kernel {
     pub async fn recover(&self) -> Result<&[CallId], Error> {
         let recover = || self.detached(async |shared| Ok(shared.gate.recover().await?));
         Ok(self.0.recovered.get_or_try_init(recover).await?)
+    }
+
+    /// The same at any time, for a process that outlives others on its ledger.
+    pub async fn recover_again(&self) -> Result<Vec<CallId>, Error> {
+        self.detached(async |shared| Ok(shared.gate.recover().await?)).await
     }
 
     /// Decides every record of `run` again, under the policy that it was decided by.
@@ -188,7 +150,27 @@ impl Kernel {
         &*self.0.gate.parts().policy
     }
 
-    /// What the drivers offer, in order of name.
+    /// The digest by which records name the policy.
+    pub fn policy_digest(&self) -> Digest {
+        self.0.gate.policy_digest()
+    }
+
+    /// Whether calls that the policy would stop are let through, on the record.
+    pub fn observes(&self) -> bool {
+        self.0.gate.parts().observes()
+    }
+
+    /// The firewall, for masking what is no call's result, such as a server's log.
+    pub fn firewall(&self) -> &dyn Firewall {
+        &*self.0.gate.parts().firewall
+    }
+
+    /// Up to `limit` capabilities that fit `goal`, best first. The same goal gives the same list.
+    pub fn search(&self, goal: &str, limit: usize) -> Vec<&Capability> {
+        crate::registry::search(self.capabilities().collect(), goal, limit)
+    }
+
+    /// What the drivers offer and the policy describes, in order of name.
     pub fn capabilities(&self) -> impl Iterator<Item = &Capability> {
         self.0.registry.capabilities()
     }

@@ -5,16 +5,21 @@ mod drivers;
 mod engines;
 mod error;
 mod frames;
+mod function;
 mod home;
 mod kernel;
+mod orders;
+mod pipeline;
 mod policy;
 mod registry;
 mod replay;
 mod run;
 mod sinks;
+mod standing;
 
 pub use builder::Builder;
 pub use error::Error;
+pub use function::Function;
 pub use home::{Home, Keys};
 pub use kernel::Kernel;
 pub use policy::{LoadedPolicy, PolicyChoice};
@@ -22,5 +27,7 @@ pub use replay::{Divergence, Replay};
 pub use run::Run;
 /// The vocabulary and the traits.
 pub use writgate_core as core;
-pub use writgate_core::{Frame, Principal, Reply, Request};
+pub use writgate_core::{Capability, Frame, Principal, Reply, Request};
+/// Loading and explaining policies.
+pub use writgate_policy_engine as policy_engine;
 pub use writgate_policy_engine::{Diagnostic, Diagnostics, Document, Policy, Preset, yaml};

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use writgate_core::{Digest, Places};
+use writgate_core::{Digest, Invalid, Places};
 use writgate_policy_engine::{Document, Policy, Preset};
 
 use crate::Error;
@@ -23,6 +23,8 @@ pub enum PolicyChoice {
     File(PathBuf),
     /// YAML in memory. A file that it extends is looked for in the working directory.
     Text(String),
+    /// A policy and then each file that it extends, in order. Nothing is read from disk.
+    Documents(Vec<Document>),
 }
 
 impl PolicyChoice {
@@ -43,13 +45,23 @@ impl PolicyChoice {
     /// Reads and compiles the policy and all that it extends.
     pub fn load(&self, places: &Places) -> Result<LoadedPolicy, Error> {
         let mut files = Files { home: places.home(), paths: Vec::new(), contents: Vec::new() };
+        let mut given =
+            if let Self::Documents(all) = self { Some(all.iter().cloned()) } else { None };
         let document = match self {
             Self::Preset(preset) => return Ok(files.loaded(Policy::preset(*preset, places)?)),
             Self::File(path) => files.read(path).map_err(Error::io("read the policy", path))?,
             Self::Text(text) => Document::new("policy", text.clone().into_bytes()),
+            Self::Documents(_) => (given.iter_mut().find_map(Iterator::next))
+                .ok_or_else(|| Invalid::new("the policy has no documents"))?,
         };
-        let policy = Policy::load(document, places, &mut |from, name| files.extended(from, name))?;
+        let policy = Policy::load(document, places, &mut |from, name| match &mut given {
+            Some(parents) => parents.next().ok_or_else(|| io::ErrorKind::NotFound.into()),
+            None => files.extended(from, name),
+        })?;
         crate::drivers::check(&policy, places)?;
+        crate::registry::check(&policy)?;
+        crate::frames::check(&policy)?;
+        crate::sinks::check(&policy, places)?;
         Ok(files.loaded(policy))
     }
 }

@@ -2,18 +2,19 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use writgate_core::{
-    Allowed, Briefing, CallId, GrantRequest, Invalid, Issued, Released, Reply, Request, RunId,
-    RunState, Status,
+    Allowed, Briefing, Call, CallId, Concern, EntitlementSpec, Explanation, Facts, Fault,
+    GrantRequest, Invalid, Issued, Payload, Reach, Refusal, Reply, Request, RunId, RunState,
+    Status, Usage,
 };
 
 use crate::kernel::Shared;
-use crate::{Error, Kernel};
+use crate::{Error, Kernel, function, pipeline};
 
 /// One task of one principal. Clones are cheap, and calls may run concurrently.
 #[derive(Clone)]
 pub struct Run {
-    kernel: Kernel,
-    id: RunId,
+    pub(crate) kernel: Kernel,
+    pub(crate) id: RunId,
 }
 
 impl Run {
@@ -28,7 +29,56 @@ impl Run {
 
     /// Decides a call, records it, carries it out and filters the result.
     pub async fn call(&self, request: Request) -> Result<Reply, Error> {
-        self.kernel.detached(|shared| pipeline(shared, self.id, request)).await
+        self.kernel.detached(|shared| pipeline::carry_out(shared, self.id, request)).await
+    }
+
+    /// The same for a tool that the kernel has no driver for: `relay` carries it out, and runs only
+    /// if the call is allowed. Any `concerns` hold the call for a person first.
+    pub async fn call_with<F>(
+        &self,
+        request: Request,
+        concerns: Vec<Concern>,
+        relay: impl FnOnce() -> F + Send + 'static,
+    ) -> Result<Reply, Error>
+    where
+        F: Future<Output = Result<Payload, Fault>> + Send + 'static,
+    {
+        let run = self.id;
+        let call = async move |shared: Arc<Shared>| {
+            let facts = shared.registry.facts(&shared.gate, run, request.call()).await?;
+            let prepared = facts.map(|mut facts| {
+                facts.concerns.extend(concerns);
+                function::deferred(facts, relay)
+            });
+            pipeline::relay(shared, run, request, prepared).await
+        };
+        self.kernel.detached(call).await
+    }
+
+    /// What would be decided of a call, and by which stage. Nothing is recorded or run.
+    pub async fn explain(&self, request: &Request) -> Result<Explanation, Error> {
+        let Shared { gate, registry, .. } = &*self.kernel.0;
+        let facts = registry.facts_as_carried_out(gate, self.id, request.call()).await?;
+        Ok(gate.explain(self.id, request, facts).await?)
+    }
+
+    /// Opens a child run. It has this run's principal, labels, status and budgets, and gives its
+    /// labels back. With `entitlements`, it may do only what they list and this run may.
+    pub async fn child(
+        &self,
+        entitlements: Option<Vec<EntitlementSpec>>,
+    ) -> Result<Reply<Self>, Error> {
+        let (run, child) = (self.id, RunId::from_bytes(crate::home::random()?));
+        let open = async move |shared: Arc<Shared>| {
+            Ok(shared.gate.delegate(run, child, entitlements.as_deref()).await?)
+        };
+        Ok(self.kernel.detached(open).await?.map(|_| self.kernel.run(child)))
+    }
+
+    /// Adds what the model has used. Past a budget this is denied, and so is every later call.
+    pub async fn spend(&self, usage: Usage) -> Result<Reply<Allowed>, Error> {
+        let run = self.id;
+        self.kernel.detached(async move |shared| Ok(shared.gate.spend(run, usage).await?)).await
     }
 
     /// Decides a call and records it. On allow the caller carries it out, and then must
@@ -42,17 +92,53 @@ impl Run {
         self.kernel.detached(check).await
     }
 
+    /// As [`check`](Self::check), on facts that the trusted caller has worked out.
+    pub async fn check_with(
+        &self,
+        request: Request,
+        facts: Result<Facts, Refusal>,
+    ) -> Result<Reply<Allowed>, Error> {
+        let run = self.id;
+        self.kernel
+            .detached(async move |shared| Ok(shared.gate.check(run, &request, facts).await?))
+            .await
+    }
+
+    /// What a check of `call` would be judged on. Nothing is decided or recorded.
+    pub async fn facts(&self, call: &Call) -> Result<Result<Facts, Refusal>, Error> {
+        self.kernel.0.registry.facts(&self.kernel.0.gate, self.id, call).await
+    }
+
+    /// What `call` would touch if the kernel carried it out, as in a sandbox.
+    pub async fn facts_if_called(&self, call: &Call) -> Result<Facts, Refusal> {
+        self.kernel.0.registry.prepare(call).await.map(|prepared| prepared.facts().clone())
+    }
+
+    /// Records that the host asked a person about the check `held` and then ran it. The reply
+    /// names the call to [`report`](Self::report) on. Never let an agent reach this.
+    pub async fn approved_by_host(
+        &self,
+        held: CallId,
+        reach: Reach,
+    ) -> Result<Reply<Allowed>, Error> {
+        self.own(held)?;
+        self.kernel.detached(async move |shared| Ok(shared.gate.overrule(held, reach).await?)).await
+    }
+
+    fn own(&self, call: CallId) -> Result<(), Invalid> {
+        if call.run() == self.id {
+            return Ok(());
+        }
+        Err(Invalid::new(format!("{call} belongs to another run than {}", self.id)))
+    }
+
     /// Labels and filters the result, or the error's text, of a call that a check allowed.
     pub async fn report(
         &self,
         call: CallId,
         result: Result<Value, String>,
     ) -> Result<Reply, Error> {
-        if call.run() != self.id {
-            return Err(
-                Invalid::new(format!("{call} belongs to another run than {}", self.id)).into()
-            );
-        }
+        self.own(call)?;
         self.kernel.detached(async move |shared| Ok(shared.gate.report(call, result).await?)).await
     }
 
@@ -60,8 +146,8 @@ impl Run {
     pub async fn grant(&self, request: GrantRequest) -> Result<Reply<Issued>, Error> {
         let run = self.id;
         let grant = async move |shared: Arc<Shared>| {
-            let effect = shared.registry.effect(&shared.gate, run, &request.capability).await?;
-            Ok(shared.gate.grant(run, request, effect).await?)
+            let facts = shared.registry.outlook(&shared.gate, run, &request.capability).await?;
+            Ok(shared.gate.grant(run, request, facts).await?)
         };
         self.kernel.detached(grant).await
     }
@@ -80,9 +166,19 @@ impl Run {
         reason: &str,
     ) -> Result<Reply<Allowed>, Error> {
         let (run, by, reason) = (self.id, by.to_owned(), reason.to_owned());
-        self.kernel
-            .detached(async move |shared| Ok(shared.gate.stop(run, status, &by, &reason).await?))
-            .await
+        let stop = async move |shared: Arc<Shared>| {
+            let reply = shared.gate.stop(run, status, &by, &reason).await?;
+            shared.halts.notify_waiters();
+            Ok(reply)
+        };
+        self.kernel.detached(stop).await
+    }
+
+    /// Takes in a halt of the kernel, and what has happened to the run's ancestors. Every request
+    /// does this by itself.
+    pub async fn catch_up(&self) -> Result<(), Error> {
+        let run = self.id;
+        self.kernel.detached(async move |shared| Ok(shared.gate.catch_up(run).await?)).await
     }
 
     /// Looks at the run's present state.
@@ -92,25 +188,7 @@ impl Run {
 
     /// A copy of the run's present state.
     pub async fn state(&self) -> Result<RunState, Error> {
+        self.catch_up().await?;
         self.inspect(RunState::clone).await
-    }
-}
-
-/// The path of every call that the kernel carries out. It goes round again for each redirect.
-async fn pipeline(shared: Arc<Shared>, run: RunId, mut request: Request) -> Result<Reply, Error> {
-    loop {
-        let prepared = shared.registry.prepare(request.call()).await;
-        let delivered = request.delivered();
-        let authorized = match shared.gate.admit(run, request, prepared).await?.done() {
-            Ok(authorized) => authorized,
-            Err(reply) => {
-                return Ok(delivered.into_iter().fold(*reply, |reply, hop| hop.stopped_by(reply)));
-            }
-        };
-        let raw = authorized.execute().await;
-        match shared.gate.release(raw).await? {
-            Released::Reply(reply) => return Ok(reply),
-            Released::Follow(next) => request = next,
-        }
     }
 }

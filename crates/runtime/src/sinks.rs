@@ -125,3 +125,21 @@ impl Ledger for Tee {
         self.ledger.is_live(instance).await
     }
 }
+
+pub(crate) fn from_policy(
+    _: &crate::Policy,
+    _: &writgate_core::Places,
+) -> Result<Vec<Arc<dyn Sink>>, crate::Error> {
+    Ok(Vec::new())
+}
+
+pub(crate) fn check(
+    _: &crate::Policy,
+    _: &writgate_core::Places,
+) -> Result<(), crate::Diagnostics> {
+    Ok(())
+}
+
+pub(crate) fn files(_: &crate::Policy, _: &writgate_core::Places) -> Vec<std::path::PathBuf> {
+    Vec::new()
+}

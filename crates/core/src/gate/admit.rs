@@ -4,9 +4,10 @@ use super::lane::{Committed, Draft};
 use super::proof::Admitted;
 use super::{Authorized, Gate, effects};
 use crate::{
-    Class, Label, Memo, Source, Statement, Allowed, Args, Attempt, Call, Change, Code, ConstraintSpec, Denial, Denied, Digest, Effect,
-    Enforcement, Error, Event, Fact, Facts, GrantRequest, HeldCall, Issued, Lease, LedgerError,
-    Pending, Prepared, Presented, Refusal, Reply, Request, RunId, Verdict, json,
+    Allowed, Args, Attempt, Call, Change, Class, Code, ConstraintSpec, Denial, Denied, Digest,
+    Effect, Enforcement, Error, Event, Fact, Facts, GrantRequest, HeldCall, Issued, Label, Lease,
+    LedgerError, Memo, Pending, Prepared, Presented, Refusal, Reply, Request, RunId, Source,
+    Statement, Verdict, json,
 };
 
 /// The most files, hosts, programs and tables that one call may touch.

@@ -28,7 +28,9 @@ impl Gate {
         }
         let unasked = |why| Ok(vec![Verdict::deny(Code::EvaluationFailed, why)]);
         if consult(policy, &state, now, live).outcome() == Decided::Deny {
-            return unasked("the external checks were not asked, as the call was denied; try again");
+            return unasked(
+                "the external checks were not asked, as the call was denied; try again",
+            );
         }
         let Some(checker) = &self.parts.checker else {
             return unasked("this kernel cannot run the policy's external checks");

@@ -52,7 +52,10 @@ impl Gate {
     async fn heed_halt(&self, run: RunId) -> Result<(), Error> {
         let epoch = self.epoch().await?;
         let is_over = epoch.halted || self.origin(run).await?.lineage.epoch < epoch.number;
-        if is_over && run != RunId::KERNEL && self.inspect(run, RunState::status).await? < Status::Halted {
+        if is_over
+            && run != RunId::KERNEL
+            && self.inspect(run, RunState::status).await? < Status::Halted
+        {
             let reason = format!("the kernel was halted ({})", epoch.reason);
             let order = Event::Stop { status: Status::Halted, by: epoch.by, reason };
             self.submit_alone(run, order.into()).await?;

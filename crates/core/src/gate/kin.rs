@@ -37,7 +37,9 @@ impl Gate {
     fn entitled(&self, all: &[EntitlementSpec]) -> Result<Vec<Entitled>, Invalid> {
         let most = EntitlementSpec::MOST;
         if all.len() > most || all.iter().flat_map(|one| &one.actions).any(|all| all.len() > most) {
-            return Err(Invalid::new(format!("list at most {most} entitlements, of {most} actions each")));
+            return Err(Invalid::new(format!(
+                "list at most {most} entitlements, of {most} actions each"
+            )));
         }
         let resolve = |one: &EntitlementSpec| {
             self.resolve(&one.constraints).map_err(|why| Invalid::new(&why.denial().reason))?;
@@ -47,7 +49,11 @@ impl Gate {
     }
 
     /// Passes news down from the eldest of `ancestors` to `run`.
-    pub(super) async fn hear_ancestors(&self, run: RunId, ancestors: &[RunId]) -> Result<(), Error> {
+    pub(super) async fn hear_ancestors(
+        &self,
+        run: RunId,
+        ancestors: &[RunId],
+    ) -> Result<(), Error> {
         let children = ancestors.iter().skip(1).copied().chain([run]);
         let line: Vec<(RunId, RunId)> = ancestors.iter().copied().zip(children).collect();
         for (from, child) in line {
@@ -62,7 +68,10 @@ impl Gate {
 
     /// Passes up what `committed` changed. Siblings race for their ancestors' budgets, so a call
     /// that its own run admitted may be refused here, before it has had any effect.
-    pub(super) async fn tell_ancestors(&self, mut committed: Committed) -> Result<Committed, Error> {
+    pub(super) async fn tell_ancestors(
+        &self,
+        mut committed: Committed,
+    ) -> Result<Committed, Error> {
         let (from, mut news) = (committed.id.run(), Box::new(upward(&committed)));
         if self.parts.policy.provisions().budgets == Budgets::default() {
             news.call = None;
@@ -74,7 +83,8 @@ impl Gate {
             let event = Event::Kin { from, news: news.clone() };
             let heard = self.submit_alone(ancestor, event.into()).await?;
             if let denied @ Verdict::Deny(_) = heard.record.decision {
-                let mut end = Completion::new(committed.id.seq(), Outcome::Fault(FaultKind::Blocked));
+                let mut end =
+                    Completion::new(committed.id.seq(), Outcome::Fault(FaultKind::Blocked));
                 end.reported = committed.record.changes.contains(&Change::Began(None));
                 self.submit_alone(from, Event::Complete(end).into()).await?;
                 (committed.record.decision, news.call) = (denied, None);
@@ -90,7 +100,11 @@ fn downward(parent: &RunState, child: &RunState) -> News {
     let further = |(key, value): &(&String, &u64)| child.note(key).is_none_or(|old| old < **value);
     let notes = parent.notes.iter().filter(further).take(child.room_for_notes());
     News {
-        labels: if joined == *child.labels() { Default::default() } else { parent.labels().clone() },
+        labels: if joined == *child.labels() {
+            Default::default()
+        } else {
+            parent.labels().clone()
+        },
         notes: notes.map(|(key, value)| (key.clone(), *value)).collect(),
         usage: parent.usage().beyond(child.usage()),
         stop: parent.stops().last().filter(|stop| stop.status > child.status()).cloned(),
@@ -103,12 +117,16 @@ fn upward(committed: &Committed) -> News {
     for change in &committed.record.changes {
         match change {
             Change::Labelled(labels) => news.labels.join(labels),
-            Change::Noted(key, value) if !is_budget(key) => drop(news.notes.insert(key.clone(), *value)),
+            Change::Noted(key, value) if !is_budget(key) => {
+                news.notes.extend([(key.clone(), *value)])
+            }
             Change::Used(more) => news.usage = *more,
             _ => {}
         }
     }
-    if let (Event::Call(attempt), Verdict::Allow(_)) = (&committed.record.event, &committed.record.decision) {
+    if let (Event::Call(attempt), Verdict::Allow(_)) =
+        (&committed.record.event, &committed.record.decision)
+    {
         let counts = attempt.follows.is_none() && !attempt.observe;
         news.call = counts.then(|| attempt.call.capability().clone());
     }

@@ -15,8 +15,8 @@ use futures_util::future::{Either, select};
 
 use super::Gate;
 use crate::{
-    Attempt, CallId, Commit, Error, Event, Input, LedgerError, Lineage, Write, Memo, PrincipalId, Record, RunId,
-    RunState, Stored, Unsealed, json, step,
+    Attempt, CallId, Commit, Error, Event, Input, LedgerError, Lineage, Memo, PrincipalId, Record,
+    RunId, RunState, Stored, Unsealed, Write, json, step,
 };
 
 /// A lane that has not been used while this many others were is dropped.

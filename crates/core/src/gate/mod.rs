@@ -10,12 +10,12 @@ mod handles;
 mod kin;
 mod lane;
 mod operate;
-mod revoke;
-mod sharing;
 mod permit;
 mod proof;
 mod release;
+mod revoke;
 mod scrub;
+mod sharing;
 mod vault;
 
 use std::sync::Arc;
@@ -29,8 +29,8 @@ pub(crate) use scrub::Scrubber;
 pub use vault::Vault;
 
 use crate::{
-    Checker, Error, Clock, Digest, Fact, Facts, Firewall, Ledger, LedgerKey, PathPattern, Places, PolicyEngine,
-    Recall, RunId, SEMANTICS, TokenProvider, Tracker, json,
+    Checker, Clock, Digest, Error, Fact, Facts, Firewall, Ledger, LedgerKey, PathPattern, Places,
+    PolicyEngine, Recall, RunId, SEMANTICS, TokenProvider, Tracker, json,
 };
 
 /// Decides with [`step`](crate::step), commits, and only then hands out the authority to act.

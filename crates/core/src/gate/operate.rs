@@ -4,8 +4,9 @@ use super::Gate;
 use super::effects::{CUSTODY, HELD};
 use super::lane::{Committed, Draft};
 use crate::{
-    Allowed, Answer, ApprovalId, Briefing, CallId, Commit, Completion, Entry, Error, Event,
-    HeldCall, Invalid, LedgerError, Lineage, Usage, Outcome, Principal, Reply, RunId, Status, Write,
+    Allowed, Answer, ApprovalId, Briefing, CallId, Commit, Completion, Enforcement, Entry, Error,
+    Event, HeldCall, Invalid, LedgerError, Lineage, Outcome, Overruled, Principal, Reach, Record,
+    Reply, RunId, Status, Usage, Verdict, Write,
 };
 
 /// The most that a host may say at once: bytes of prompt, items of scope, and tools.
@@ -73,6 +74,24 @@ impl Gate {
         self.catch_up(id.run()).await?;
         let event = Event::Answer { asked: id.seq(), answer, by: self.scrubber().text(by) };
         Ok(self.submit(id.run(), event.into()).await?.reply())
+    }
+
+    /// Records that the host has run the check that `held` put to a person, after asking them
+    /// itself. It is not decided again, and its result can then be reported.
+    pub async fn overrule(&self, held: CallId, reach: Reach) -> Result<Reply<Allowed>, Error> {
+        self.catch_up(held.run()).await?;
+        let stored = self.parts.ledger.records(held.run(), held.seq(), 1).await?;
+        let record = stored.first().map(Record::read).transpose()?.flatten();
+        let (mut attempt, question) = match record {
+            Some(Record {
+                event: Event::Call(attempt), decision: Verdict::Ask(question), ..
+            }) if attempt.enforcement == Enforcement::Advisory => (attempt, question),
+            _ => return Err(Invalid::new(format!("{held} is no check that was held")).into()),
+        };
+        let asked = question.approval.map_or(held.seq(), ApprovalId::seq);
+        attempt.overruled = Some(Box::new(Overruled { asked, concerns: question.concerns, reach }));
+        attempt.memos = 0;
+        Ok(self.submit(held.run(), Event::Call(attempt).into()).await?.reply())
     }
 
     /// Quarantines, halts or ends `run`.

@@ -100,7 +100,8 @@ impl Sieve {
     /// Judges `call`, which would touch `facts`. A failure to judge is a denial.
     pub async fn judge(&self, call: Call, mut facts: Facts) -> Sifted {
         let Self { parts, state, at, bounds } = self;
-        let examined = parts.tracker.examine(&parts.recall(state.family()), &call, &mut facts).await;
+        let examined =
+            parts.tracker.examine(&parts.recall(state.family()), &call, &mut facts).await;
         parts.mark_protected(&mut facts);
         let in_bounds =
             bounds.iter().all(|own| facts.touches.iter().all(|fact| own.check(fact, "").is_ok()));

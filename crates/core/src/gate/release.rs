@@ -141,7 +141,8 @@ impl Gate {
     ) -> Result<Reply, Error> {
         let call = allowed.call;
         let whole = done.result.as_ref().map_err(|fault| fault.message.as_str());
-        let mut seen = self.parts.tracker.observe(&self.recall(call.run()).await?, attempt, whole).await?;
+        let mut seen =
+            self.parts.tracker.observe(&self.recall(call.run()).await?, attempt, whole).await?;
         seen.labels.join(&done.labels);
         let revealed = self.scrubber().labels(&seen.labels);
 

@@ -227,7 +227,9 @@ fn withhold(attempt: &mut Attempt) {
     }
     let own_words = remarks.iter_mut().filter(|(name, _)| *name != "mode");
     own_words.for_each(|(_, remark)| *remark = WITHHELD.into());
-    checked.iter_mut().for_each(|answer| answer.reword(|_| format!("an external check objects {WITHHELD}")));
+    checked
+        .iter_mut()
+        .for_each(|answer| answer.reword(|_| format!("an external check objects {WITHHELD}")));
     evidence.iter_mut().for_each(Evidence::withhold);
     *labels = reoriginated(labels, |_| WITHHELD.into());
     for fact in &mut facts.touches {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::Gate;
 use super::lane::Draft;
 use crate::{
-    Access, Alert, Attempt, Commit, Digest, Entry, Error, Event, Fact, Label, PrincipalId,
-    RunId, Seen, Sharing, Source, Status, Write, json,
+    Access, Alert, Attempt, Commit, Digest, Entry, Error, Event, Fact, Label, PathPattern,
+    PrincipalId, RunId, Seen, Sharing, Source, Status, Write, json,
 };
 
 /// How long an alert is listed. Its record stays.
@@ -52,7 +52,9 @@ impl Gate {
         let (mut labels, family) = held.await?;
         let us = Party { principal: self.principal(run).await?, run };
         let now = self.parts.clock.now();
-        let put = |key, party: &Party, life| Write::Put(Entry::new(key, json::text(party), Some(now.after(life))));
+        let put = |key, party: &Party, life| {
+            Write::Put(Entry::new(key, json::text(party), Some(now.after(life))))
+        };
 
         let mut writers = Vec::new();
         for place in reads {
@@ -79,10 +81,16 @@ impl Gate {
             writers.extend(self.others(&format!("drew/{family}/"), &us).await?);
             let who = &us.principal;
             if !writers.is_empty() {
-                let reason = format!("{who} read what another wrote after reading a secret, and sends data out");
-                self.raise(sharing, "cross-principal-sensitive-exfil", reason, &us, writers).await?;
+                let reason = format!(
+                    "{who} read what another wrote after reading a secret, and sends data out"
+                );
+                self.raise(sharing, "cross-principal-sensitive-exfil", reason, &us, writers)
+                    .await?;
             }
-            let reason = format!("{who} sends data out, and holds data derived from a secret ({})", label.origin);
+            let reason = format!(
+                "{who} sends data out, and holds data derived from a secret ({})",
+                label.origin
+            );
             self.raise(sharing, "derived-sensitive-egress", reason, &us, Vec::new()).await?;
         }
         self.converge(sharing, live, &us, secret).await?;
@@ -90,12 +98,20 @@ impl Gate {
     }
 
     /// An attempt counts as contact, since one by the holder of a secret is seldom allowed.
-    async fn converge(&self, sharing: &Sharing, live: &Attempt, us: &Party, secret: bool) -> Result<(), Error> {
+    async fn converge(
+        &self,
+        sharing: &Sharing,
+        live: &Attempt,
+        us: &Party,
+        secret: bool,
+    ) -> Result<(), Error> {
         let expires = Some(self.parts.clock.now().after(sharing.window));
         let mut contacts = Commit::new(RunId::KERNEL, 0);
-        let unexpected = |host: &&crate::HostFact| !sharing.expected_hosts.iter().any(|one| one.matches(host));
+        let unexpected =
+            |host: &&crate::HostFact| !sharing.expected_hosts.iter().any(|one| one.matches(host));
         let hosts: Vec<_> = live.facts.hosts().filter(unexpected).collect();
-        let place = |name: &str| format!("contact/{}", self.parts.key.digest("host", &[name.as_bytes()]));
+        let place =
+            |name: &str| format!("contact/{}", self.parts.key.digest("host", &[name.as_bytes()]));
         for host in &hosts {
             let kind = if secret { "secret" } else { "usual" };
             let key = format!("{}/{kind}/{}", place(&host.name), us.key());
@@ -112,7 +128,8 @@ impl Gate {
                     "two principals contact {}, and one of them has read a secret",
                     super::scrub::without_subdomains(&host.name)
                 );
-                self.raise(sharing, "cross-principal-egress-convergence", reason, us, others).await?;
+                self.raise(sharing, "cross-principal-egress-convergence", reason, us, others)
+                    .await?;
             }
         }
         Ok(())
@@ -125,8 +142,13 @@ impl Gate {
         loop {
             let now = self.parts.clock.now();
             let mut page = self.parts.ledger.list(prefix, after.as_deref(), PAGE, now).await?;
-            for party in page.iter().filter_map(|one| serde_json::from_str::<Party>(&one.value).ok()) {
-                if party.principal != us.principal && found.len() < PARTIES && !found.contains(&party) {
+            for party in
+                page.iter().filter_map(|one| serde_json::from_str::<Party>(&one.value).ok())
+            {
+                if party.principal != us.principal
+                    && found.len() < PARTIES
+                    && !found.contains(&party)
+                {
                     found.push(party);
                 }
             }
@@ -165,9 +187,13 @@ impl Gate {
             let event = Event::Alert(Box::new(alert));
             self.submit_own(|| Draft { writes: writes.clone(), ..event.clone().into() }).await?;
         }
-        for run in sorted.into_iter().filter(|_| sharing.quarantine_on_alert && !self.parts.observes()) {
+        for run in
+            sorted.into_iter().filter(|_| sharing.quarantine_on_alert && !self.parts.observes())
+        {
             match self.inspect(run, |state| state.status()).await {
-                Ok(Status::Active) => drop(self.stop(run, Status::Quarantined, rule, &reason).await?),
+                Ok(Status::Active) => {
+                    drop(self.stop(run, Status::Quarantined, rule, &reason).await?)
+                }
                 Ok(_) | Err(Error::UnknownRun(_)) => {}
                 Err(other) => return Err(other),
             }
@@ -186,24 +212,34 @@ fn stores(sharing: &Sharing, live: &Attempt) -> (Vec<String>, Vec<String>) {
     let mut touch = |place: String, access| {
         if !overwrites {
             reads.push(format!("{place}/"));
-            reads.extend(place.match_indices('/').filter_map(|(at, _)| Some(format!("{}//", place.get(..at)?))));
+            reads.extend(
+                place
+                    .match_indices('/')
+                    .filter_map(|(at, _)| Some(format!("{}//", place.get(..at)?))),
+            );
         }
         writes.extend((access == Access::Write).then_some(place));
     };
-    let file = |path: &str| format!("file{}", path.trim_end_matches('/'));
+    let file = |path: &str| format!("file{}", PathPattern::fold(path).trim_end_matches('/'));
     for fact in &live.facts.touches {
         match fact {
             Fact::File(one) => {
-                let holds = |base: &str| format!("{}/", file(base)).starts_with(&format!("{}/", file(&one.path)));
+                let holds = |base: &str| {
+                    format!("{}/", file(base)).starts_with(&format!("{}/", file(&one.path)))
+                };
                 if sharing.paths.iter().any(|path| path.matches(one) || holds(path.base())) {
                     touch(file(&one.path), one.access);
                 }
             }
             Fact::Table(one) => {
-                let table = one.table.as_deref().map(|name| name.rsplit('.').next().unwrap_or(name).to_lowercase());
+                let table = one
+                    .table
+                    .as_deref()
+                    .map(|name| name.rsplit('.').next().unwrap_or(name).to_lowercase());
                 let listed = |name: &String| {
                     let (database, name) = name.rsplit_once('.').unwrap_or((&one.database, name));
-                    database == one.database && table.as_ref().is_none_or(|table| name.eq_ignore_ascii_case(table))
+                    database == one.database
+                        && table.as_ref().is_none_or(|table| name.eq_ignore_ascii_case(table))
                 };
                 if sharing.databases.contains(&one.database) || sharing.tables.iter().any(listed) {
                     let within = table.iter().map(|table| format!("/{table}")).collect::<String>();

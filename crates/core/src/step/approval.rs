@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::Step;
 use super::call::Tally;
 use crate::{
-    Answer, ApprovalId, ApprovalState, Attempt, Change, Code, Concern, Digest, HeldCall, Question,
-    Reach, RunState, Terms, Timestamp, Verdict,
+    Answer, ApprovalId, ApprovalState, Attempt, Change, Code, Concern, Digest, HeldCall, Overruled,
+    Question, Reach, RunState, Terms, Timestamp, Verdict,
 };
 
 /// An answer given just before its question lapses still leaves the caller this long.
@@ -79,6 +79,19 @@ pub(super) fn answer(state: &RunState, at: Timestamp, seq: u64, answer: Answer) 
         changes.push(Change::Cleared(asked.concerns.clone()));
     }
     Step::allow(changes)
+}
+
+/// Takes the yes that `overruled` stands for.
+pub(super) fn overrule(tally: &mut Tally<'_>, overruled: &Overruled) {
+    let Tally { state, attempt, .. } = *tally;
+    if let Some(question) = state.questions.get(&overruled.asked) {
+        let (asked, expires) = (overruled.asked, question.expires);
+        tally.changes.push(Change::Settled { asked, state: ApprovalState::Used, expires });
+    }
+    let concerns: Vec<Digest> = overruled.concerns.iter().map(|one| key(one, attempt)).collect();
+    if overruled.reach == Reach::Run && state.cleared.len() + concerns.len() <= RunState::CLEARED {
+        tally.changes.push(Change::Cleared(concerns));
+    }
 }
 
 fn key(concern: &Concern, attempt: &Attempt) -> Digest {

@@ -1,9 +1,9 @@
 //! Turns the stages' ruling on a call into a decision and its changes.
 
-use super::{Step, approval, budgets, consult, grant, memoed, observe, request};
+use super::{Step, approval, budgets, consult, grant, memoed, observe, request, stages};
 use crate::{
-    Attempt, Cause, Change, Code, Counter, Denial, Label, Limits, Note, PolicyEngine,
-    Ruling, RunState, Source, Status, Stop, Terms, Timestamp, Verdict,
+    Attempt, Cause, Change, Code, Counter, Denial, Label, Limits, Note, PolicyEngine, Ruling,
+    RunState, Source, Status, Stop, Terms, Timestamp, Verdict,
 };
 
 pub(super) fn decide(
@@ -21,8 +21,16 @@ pub(super) fn decide(
     tally.count_if(attempt.facts.files().any(|file| file.secret), Counter::Secrets);
     tally.count_if(attempt.facts.is_egress(), Counter::Egress);
 
+    if let Some(overruled) = &attempt.overruled {
+        if let Err(denial) = stages::status(state, &attempt.facts) {
+            return tally.refuse(denial);
+        }
+        approval::overrule(&mut tally, overruled);
+        return tally.admit(Terms { approved: true, ..Terms::default() }, ruling.notes);
+    }
     let (decision, notes) = tally.weigh(ruling);
-    let over_budget = decision.terms().map_or(Ok(()), |terms| budgets::room(state, at, terms, &notes));
+    let over_budget =
+        decision.terms().map_or(Ok(()), |terms| budgets::room(state, at, terms, &notes));
     let decision = match decision.meet(over_budget.into()) {
         Verdict::Ask(question) => approval::resolve(&mut tally, question),
         decided @ (Verdict::Allow(_) | Verdict::Deny(_)) => decided,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::call::Tally;
 use super::{Step, request, stages};
 use crate::{
-    Attempt, Change, Code, Counter, Decided, Denial, Entitled, Grant, GrantId, PolicyEngine, Presented,
-    Query, Ruling, RunState, Timestamp, Verdict,
+    Attempt, Change, Code, Counter, Decided, Denial, Entitled, Grant, GrantId, PolicyEngine,
+    Presented, Query, Ruling, RunState, Timestamp, Verdict,
 };
 
 pub(super) fn decide(
@@ -47,7 +47,8 @@ fn consult(policy: &dyn PolicyEngine, state: &RunState, attempt: &Attempt) -> Ru
         return Verdict::Deny(denial).into();
     }
     let members = attempt.call.capability().members();
-    let delegated = |left: &Vec<Entitled>| left.iter().any(|one| members.iter().any(|id| one.covers(id)));
+    let delegated =
+        |left: &Vec<Entitled>| left.iter().any(|one| members.iter().any(|id| one.covers(id)));
     if !state.lineage().bounds.iter().all(delegated) {
         let reason = format!("{} was not delegated to this child run", attempt.call.capability());
         return Verdict::deny(Code::NotEntitled, reason).into();

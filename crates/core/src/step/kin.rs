@@ -34,7 +34,8 @@ pub(super) fn hear(
     }
     let Some(capability) = &news.call else { return Step::allow(changes) };
     let ruling = budgets::judge(&provisions.budgets, state, at, capability);
-    let room = ruling.decision.terms().map_or(Ok(()), |t| budgets::room(state, at, t, &ruling.notes));
+    let room =
+        ruling.decision.terms().map_or(Ok(()), |t| budgets::room(state, at, t, &ruling.notes));
     let decision = ruling.decision.meet(room.into());
     if let Some(terms) = decision.terms() {
         changes.extend(ruling.notes.into_iter().map(|note| Change::Noted(note.key, note.value)));
@@ -45,7 +46,12 @@ pub(super) fn hear(
 
 /// Whether the call fits what each delegation left the run.
 pub(super) fn bounds(state: &RunState, attempt: &Attempt) -> Verdict {
-    let each = state.lineage().bounds.iter().filter(|_| !attempt.is_expansion()).map(|left| within(left, attempt));
+    let each = state
+        .lineage()
+        .bounds
+        .iter()
+        .filter(|_| !attempt.is_expansion())
+        .map(|left| within(left, attempt));
     each.fold(Verdict::allow(), Verdict::meet)
 }
 
@@ -77,7 +83,8 @@ fn by_any_tool(left: &[Entitled], facts: &Facts, owner: &str) -> Result<(), Deni
         }
         let writes = format!("{class}.write").parse::<crate::CapabilityId>().ok();
         let may = |one: &&Entitled| {
-            access == Access::Read || writes.iter().flat_map(|all| all.members()).any(|id| one.covers(&id))
+            access == Access::Read
+                || writes.iter().flat_map(|all| all.members()).any(|id| one.covers(&id))
         };
         let checked = of_class().filter(may).map(|one| one.constraints.check(fact, owner));
         checked.min_by_key(Result::is_err).unwrap_or_else(|| {

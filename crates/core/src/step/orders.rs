@@ -3,7 +3,13 @@
 use super::Step;
 use crate::{Cause, Change, Code, Epoch, RunState, Status, Stop, Timestamp};
 
-pub(super) fn stop(state: &RunState, at: Timestamp, status: Status, by: &str, reason: &str) -> Step {
+pub(super) fn stop(
+    state: &RunState,
+    at: Timestamp,
+    status: Status,
+    by: &str,
+    reason: &str,
+) -> Step {
     if status == state.status() {
         return Step::allow(Vec::new());
     }

@@ -18,7 +18,10 @@ pub(super) fn judge(
     let (mut clear, mut budgeted) = (Ok(()), Verdict::allow().into());
     match (attempt.follows, &mut required) {
         (None, _) => {
-            clear = provisions.variant.filter(|_| !attempt.is_expansion()).map_or(Ok(()), |variant| variant.check(&attempt.statement));
+            clear = provisions
+                .variant
+                .filter(|_| !attempt.is_expansion())
+                .map_or(Ok(()), |variant| variant.check(&attempt.statement));
             budgeted = budgets::judge(&provisions.budgets, state, at, attempt.call.capability());
         }
         // A redirect or a relayed connection is part of the call that led to it.
@@ -34,12 +37,17 @@ pub(super) fn judge(
 }
 
 /// What the capability's safety class and sensitivity ask of the caller.
-pub(super) fn requirements(provisions: &Provisions, state: &RunState, attempt: &Attempt) -> Verdict {
+pub(super) fn requirements(
+    provisions: &Provisions,
+    state: &RunState,
+    attempt: &Attempt,
+) -> Verdict {
     let (all, principal) = (&provisions.requirements, state.principal());
     let classes = provisions.classes_of(attempt);
     let stated = classes.clone().filter_map(|class| class.safety).max();
     let safety = stated.unwrap_or_else(|| Safety::of(&attempt.facts));
-    let judged = stated.is_some() || (all.for_all && !attempt.is_relayed() && !attempt.is_expansion());
+    let judged =
+        stated.is_some() || (all.for_all && !attempt.is_relayed() && !attempt.is_expansion());
     let safety_word = Some(safety.as_str()).filter(|word| judged && all.each.contains_key(*word));
     let sensitivities = classes.clone().flat_map(|class| &class.sensitivity).map(String::as_str);
 
@@ -61,7 +69,8 @@ pub(super) fn requirements(provisions: &Provisions, state: &RunState, attempt: &
             let reason = format!("{capability} is classed {word}, which needs {unmet}");
             return Verdict::Deny(Denial::new(code, reason));
         }
-        let meter = |calls: u32| Meter::new(format!("{capability} ({word})"), calls.saturating_mul(factor));
+        let meter =
+            |calls: u32| Meter::new(format!("{capability} ({word})"), calls.saturating_mul(factor));
         Verdict::Allow(Terms {
             meters: Vec::from_iter(needs.calls_per_minute.map(meter)),
             max_rows: needs.max_rows.map(|rows| u64::from(rows) * u64::from(factor)),
@@ -70,7 +79,8 @@ pub(super) fn requirements(provisions: &Provisions, state: &RunState, attempt: &
         })
     });
     let shown = |class: &Class| {
-        let allowed_fields = class.allowed_fields.clone().filter(|_| !principal.has_role("pii_reader"));
+        let allowed_fields =
+            class.allowed_fields.clone().filter(|_| !principal.has_role("pii_reader"));
         Verdict::Allow(Terms { allowed_fields, ..Terms::default() })
     };
     each.chain(classes.map(shown)).fold(Verdict::allow(), Verdict::meet)

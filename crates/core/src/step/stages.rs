@@ -93,7 +93,9 @@ fn each(
     }
     let refusal = said(Stage::Arguments, attempt.refusal.clone().map_or(Ok(()), Err).into());
     let (forbidden, slip) = match refusal {
-        Verdict::Deny(_) if refusal.code().counts_toward_quarantine() => (refusal, Verdict::allow()),
+        Verdict::Deny(_) if refusal.code().counts_toward_quarantine() => {
+            (refusal, Verdict::allow())
+        }
         // With no facts, any other reason would hide the real one.
         Verdict::Deny(_) if facts.touches.is_empty() => return refusal.into(),
         Verdict::Allow(_) | Verdict::Ask(_) | Verdict::Deny(_) => (Verdict::allow(), refusal),

@@ -13,7 +13,8 @@ impl Reader<'_> {
         self.map(node, "`budgets`", KEYS);
         self.calls(node, &mut budgets.all);
         if let Some(node) = node.get("seconds") {
-            budgets.time = self.amount(node).and_then(|n| Duration::try_from_secs_f64(n.min(1e12)).ok());
+            budgets.time =
+                self.amount(node).and_then(|n| Duration::try_from_secs_f64(n.min(1e12)).ok());
         }
         if let Some(node) = node.get("tokens") {
             budgets.tokens = self.number(node, 0..=u32::MAX).map(u64::from);
@@ -37,7 +38,9 @@ impl Reader<'_> {
     }
 
     fn calls(&mut self, map: &Node, budget: &mut CallBudget) {
-        for (key, most) in [("calls", &mut budget.calls), ("callsPerMinute", &mut budget.per_minute)] {
+        for (key, most) in
+            [("calls", &mut budget.calls), ("callsPerMinute", &mut budget.per_minute)]
+        {
             if let Some(node) = map.get(key) {
                 *most = self.number(node, 0..=u32::MAX);
             }
@@ -47,7 +50,7 @@ impl Reader<'_> {
     /// A capability, or the start of some and a `*`.
     fn budgeted(&mut self, node: &Node) -> Option<String> {
         let Some(start) = self.name(node)?.strip_suffix('*') else {
-            return self.capability(node).map(|id| id.to_string());
+            return self.capability_id(node).map(|id| id.to_string());
         };
         let parsed = format!("{start}x").parse::<CapabilityId>();
         let id = self.valid(node, "start of a capability", parsed)?;
@@ -55,7 +58,8 @@ impl Reader<'_> {
     }
 
     pub(super) fn amount(&mut self, node: &Node) -> Option<f64> {
-        let number = node.scalar().and_then(|text| text.trim().replace('_', "").parse::<f64>().ok());
+        let number =
+            node.scalar().and_then(|text| text.trim().replace('_', "").parse::<f64>().ok());
         number.filter(|number| number.is_finite() && *number >= 0.0).or_else(|| {
             self.expected(node, "a finite number, 0 or more", "write it as in `2.5`, with no unit")
         })

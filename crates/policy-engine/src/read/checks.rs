@@ -13,13 +13,28 @@ const MAX_CHECKS: usize = 32;
 
 impl Reader<'_> {
     /// Adds the file's checks to the inherited ones, none of which it can replace.
-    pub(super) fn checks(&mut self, node: &Node, all: &mut Vec<ExternalCheck>, on: &mut Vec<Vec<Clause>>) {
-        for (item, (check, matcher)) in self.list(node, |reader, item| Some((item, reader.check(item)?))) {
+    pub(super) fn checks(
+        &mut self,
+        node: &Node,
+        all: &mut Vec<ExternalCheck>,
+        on: &mut Vec<Vec<Clause>>,
+    ) {
+        for (item, (check, matcher)) in
+            self.list(node, |reader, item| Some((item, reader.check(item)?)))
+        {
             if all.iter().any(|old| old.id == check.id) {
                 let message = format!("there is already a check {}", quoted(&check.id));
-                self.error(item, message, "give each its own id; an inherited one cannot be replaced");
+                self.error(
+                    item,
+                    message,
+                    "give each its own id; an inherited one cannot be replaced",
+                );
             } else if all.len() >= MAX_CHECKS {
-                return self.error(item, format!("there are more than {MAX_CHECKS} checks"), "join some");
+                return self.error(
+                    item,
+                    format!("there are more than {MAX_CHECKS} checks"),
+                    "join some",
+                );
             }
             all.push(check);
             on.push(matcher);
@@ -42,7 +57,7 @@ impl Reader<'_> {
             return self.expected(written, "a command", help);
         }
         let mut check = ExternalCheck::new(id?, command);
-        check.reads = map.get("reads").map(|node| self.names(node)).unwrap_or_default();
+        check.reads = map.get("reads").map(|node| self.words(node)).unwrap_or_default();
         if let Some(node) = map.get("timeoutSeconds") {
             match self.amount(node)? {
                 seconds @ 0.01..=300.0 => check.timeout = Duration::from_secs_f64(seconds),

@@ -17,17 +17,17 @@ impl Reader<'_> {
     pub(super) fn classes(&mut self, node: &Node, all: &mut BTreeMap<CapabilityId, Class>) {
         for entry in self.named(node, "capabilities: {get_customer: {sensitivity: pii}}") {
             let map = self.map(&entry.value, "a capability", CLASS);
-            let (Some(id), Some(map)) = (self.capability(&entry.key), map) else { continue };
+            let (Some(id), Some(map)) = (self.capability_id(&entry.key), map) else { continue };
             let class = all.entry(id).or_default();
             if let Some(node) = map.get("safety") {
                 class.safety = self.choice(node, "safety class", Safety::ALL);
             }
             if let Some(node) = map.get("sensitivity") {
-                let words = self.names(node).into_iter().map(|word| word.to_lowercase());
+                let words = self.words(node).into_iter().map(|word| word.to_lowercase());
                 class.sensitivity = words.filter(|word| word != "none").collect();
             }
             if let Some(node) = map.get("allowedFields") {
-                class.allowed_fields = Some(self.names(node));
+                class.allowed_fields = Some(self.words(node));
             }
         }
     }
@@ -38,8 +38,13 @@ impl Reader<'_> {
         for node in written.flat_map(Node::items) {
             let word = node.scalar().unwrap_or_default().trim().to_lowercase();
             if word != "none" && !requirements.each.contains_key(&word) {
-                let message = format!("{} has no requirement, so its calls are denied", quoted(&word));
-                self.warn(node, message, "add one under `requirements`, or use pii, pci or secrets");
+                let message =
+                    format!("{} has no requirement, so its calls are denied", quoted(&word));
+                self.warn(
+                    node,
+                    message,
+                    "add one under `requirements`, or use pii, pci or secrets",
+                );
             }
         }
     }
@@ -54,7 +59,9 @@ impl Reader<'_> {
                     all.for_all = self.word(value, "extent", &words).unwrap_or_default();
                 }
                 "serviceFactor" => all.service_factor = self.number(value, 1..=1000).unwrap_or(1),
-                _ if value.is_null() || value.truth() == Some(false) => drop(all.each.remove(&word)),
+                _ if value.is_null() || value.truth() == Some(false) => {
+                    drop(all.each.remove(&word))
+                }
                 _ => self.requirement(value, all.each.entry(word).or_default()),
             }
         }
@@ -64,10 +71,12 @@ impl Reader<'_> {
         self.map(node, "a requirement", NEEDS);
         for (key, names) in [("roles", &mut needs.roles), ("attributes", &mut needs.attributes)] {
             if let Some(node) = node.get(key) {
-                *names = self.names(node);
+                *names = self.words(node);
             }
         }
-        for (key, most) in [("callsPerMinute", &mut needs.calls_per_minute), ("maxRows", &mut needs.max_rows)] {
+        for (key, most) in
+            [("callsPerMinute", &mut needs.calls_per_minute), ("maxRows", &mut needs.max_rows)]
+        {
             if let Some(node) = node.get(key) {
                 let on = node.truth() != Some(false);
                 *most = on.then(|| self.number(node, 1..=u32::MAX)).flatten();
@@ -81,12 +90,12 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn names(&mut self, node: &Node) -> Vec<String> {
+    pub(super) fn words(&mut self, node: &Node) -> Vec<String> {
         self.list(node, |reader, item| reader.name(item).map(String::from))
     }
 
     /// A capability's id, or the bare name of a host's tool.
-    pub(super) fn capability(&mut self, node: &Node) -> Option<CapabilityId> {
+    pub(super) fn capability_id(&mut self, node: &Node) -> Option<CapabilityId> {
         let name = self.name(node)?;
         if CLASSES.iter().any(|class| class.name.eq_ignore_ascii_case(name)) {
             let help = format!("name an action too, or write `tool.{name}` for a host's tool");

@@ -4,13 +4,13 @@ mod budgets;
 mod checks;
 mod classes;
 mod entitlements;
-mod sharing;
 mod lints;
 mod matcher;
 mod reader;
 mod rules;
 mod sequences;
 mod settings;
+mod sharing;
 mod tools;
 
 use writgate_core::{Limits, Places, Provisions, Tracking, Variant};

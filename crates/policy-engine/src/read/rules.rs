@@ -49,7 +49,11 @@ impl Reader<'_> {
             }
             if let Some((node, id)) = id.filter(|(_, id)| hard.contains(id)) {
                 let help = "give this rule another id; it can only add to the hard one";
-                reader.error(node, format!("the inherited rule {} is hard, and cannot be replaced", quoted(id)), help);
+                reader.error(
+                    node,
+                    format!("the inherited rule {} is hard, and cannot be replaced", quoted(id)),
+                    help,
+                );
             }
             reader.rule(map, id.map_or("", |(_, id)| id))
         });
@@ -67,12 +71,18 @@ impl Reader<'_> {
         }
         let priority = map.get("priority").and_then(|node| self.number(node, 0..=999));
         let decision = self.required(map, "decision", "add allow, deny or require-approval");
-        let quarantines = decision.and_then(Node::scalar).is_some_and(|word| word.trim().eq_ignore_ascii_case("quarantine"));
+        let quarantines = decision
+            .and_then(Node::scalar)
+            .is_some_and(|word| word.trim().eq_ignore_ascii_case("quarantine"));
         let words = [DECISIONS, &[("quarantine", Decided::Deny)]].concat();
         let decision = decision.and_then(|node| self.word(node, "decision", &words));
         let hard = map.get("hard").filter(|node| self.truth(node) == Some(true));
         if let Some(node) = hard.filter(|_| decision == Some(Decided::Allow)) {
-            self.error(node, "an allow rule cannot be hard", "remove `hard`: any rule may narrow it");
+            self.error(
+                node,
+                "an allow rule cannot be hard",
+                "remove `hard`: any rule may narrow it",
+            );
         }
         let stance =
             if decision == Some(Decided::Allow) { Stance::Permit } else { Stance::Restrict };

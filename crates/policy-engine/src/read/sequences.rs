@@ -38,7 +38,10 @@ impl Reader<'_> {
                 continue;
             };
             if sequence.hard {
-                let message = format!("the inherited sequence {} is hard, and cannot be changed", quoted(entry.name()));
+                let message = format!(
+                    "the inherited sequence {} is hard, and cannot be changed",
+                    quoted(entry.name())
+                );
                 self.error(&entry.key, message, "add a sequence with another id instead");
             }
             sequence.hard |= map.get("hard").is_some_and(|node| self.truth(node) == Some(true));

@@ -28,16 +28,22 @@ impl Reader<'_> {
         if let Some(node) = node.get("paths") {
             sharing.paths.extend(self.paths(node, Stance::Restrict));
         }
-        for (key, names) in [("databases", &mut sharing.databases), ("tables", &mut sharing.tables)] {
-            names.extend(node.get(key).map(|node| self.names(node)).unwrap_or_default());
+        for (key, names) in [("databases", &mut sharing.databases), ("tables", &mut sharing.tables)]
+        {
+            names.extend(node.get(key).map(|node| self.words(node)).unwrap_or_default());
         }
-        for (key, life) in [("markSeconds", &mut sharing.mark_life), ("windowSeconds", &mut sharing.window)] {
-            if let Some(seconds) = node.get(key).and_then(|node| self.number(node, 1..=MAX_SECONDS)) {
+        for (key, life) in
+            [("markSeconds", &mut sharing.mark_life), ("windowSeconds", &mut sharing.window)]
+        {
+            if let Some(seconds) = node.get(key).and_then(|node| self.number(node, 1..=MAX_SECONDS))
+            {
                 *life = Duration::from_secs(seconds.into());
             }
         }
         if let Some(node) = node.get("expectedHosts") {
-            sharing.expected_hosts.extend(self.list(node, |reader, item| reader.host(item, Stance::Permit)));
+            sharing
+                .expected_hosts
+                .extend(self.list(node, |reader, item| reader.host(item, Stance::Permit)));
         }
         if let Some(node) = node.get("quarantineOnAlert") {
             sharing.quarantine_on_alert = self.truth(node).unwrap_or_default();

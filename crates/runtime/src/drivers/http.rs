@@ -24,6 +24,9 @@ const MAX_CERTIFICATE_FILE: usize = 8 << 20;
 pub(super) fn driver(setup: &mut Setup<'_>) -> Result<Arc<dyn Driver>, Error> {
     let plan = Plan::read(setup.policy, setup.places)?;
     let mut driver = HttpDriver::new();
+    if setup.offline {
+        return Ok(Arc::new(driver));
+    }
     if let Some(seconds) = plan.timeout_seconds {
         driver = driver.with_timeout(Duration::from_secs(seconds));
     }

@@ -24,6 +24,9 @@ use crate::Error;
 pub(crate) struct Setup<'a> {
     pub(crate) places: &'a Places,
     pub(crate) policy: &'a Policy,
+    /// Load no credential, as no call will be carried out.
+    #[cfg(feature = "http")]
+    pub(crate) offline: bool,
     /// Each database's name, and its file or URL.
     #[cfg(any(feature = "sqlite", feature = "postgres"))]
     pub(crate) databases: &'a [(String, String)],

@@ -3,7 +3,9 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use writgate_runtime::Request;
-use writgate_runtime::core::{CallId, CapabilityId, GrantRequest, Invalid, Issued, Lease, Terms};
+use writgate_runtime::core::{
+    Args, CallId, CapabilityId, GrantRequest, Invalid, Issued, Lease, Statement, Terms,
+};
 
 use super::wire::{allow, checked, framed, took_effect, verdict};
 use crate::failure::{Failure, merge, respond};
@@ -55,8 +57,17 @@ fn request(mut fields: Fields) -> Result<Request, Invalid> {
     if fields.text("mode")?.is_some_and(|mode| mode != "content") {
         return Err(Invalid::new("`mode` can only be \"content\""));
     }
-    if let Some(constraints) = fields.constraints()? {
-        request = request.with_constraints(constraints);
+    if let Some(mut constraints) = fields.any("constraints") {
+        for (name, camel) in
+            Statement::CHANNEL.into_iter().zip(["scope", "nonGoals", "successCriteria"])
+        {
+            let take = |all: &mut Args| all.remove(name).or_else(|| all.remove(camel));
+            if let Some(remark) = constraints.as_object_mut().and_then(take) {
+                request = request.with_remark(name, remark);
+            }
+        }
+        let bounds = Fields::of(json!({"constraints": constraints}), "")?.constraints()?;
+        request = bounds.into_iter().fold(request, Request::with_constraints);
     }
     for name in ["justification", "intent", "evidence"] {
         if let Some(remark) = fields.any(name) {
@@ -90,6 +101,7 @@ fn grant_request(mut fields: Fields) -> Result<GrantRequest, Invalid> {
         .map(life)
         .transpose()
         .map_err(|_| Invalid::new("`ttlSeconds` must be more than 0"))?;
+    request.args = fields.typed("args", "an object")?;
     request.justification = fields.text("justification")?;
     fields.finish().map(|()| request)
 }

@@ -19,7 +19,9 @@ pub(crate) async fn open(intake: Intake) -> Answered {
 }
 
 pub(crate) async fn show(intake: Intake) -> Answered {
-    Ok(respond(StatusCode::OK, &intake.run(Needs::Anyone).await?.inspect(describe_run).await?))
+    let run = intake.run(Needs::Anyone).await?;
+    run.catch_up().await?;
+    Ok(respond(StatusCode::OK, &run.inspect(describe_run).await?))
 }
 
 pub(crate) async fn turn(intake: Intake) -> Answered {
@@ -66,17 +68,32 @@ async fn stop(intake: Intake, status: Status, needs: Needs) -> Answered {
     Ok(respond(StatusCode::OK, &run.inspect(describe_run).await?))
 }
 
-fn briefing(mut fields: Fields) -> Result<Briefing, Invalid> {
+pub(super) fn briefing(mut fields: Fields) -> Result<Briefing, Invalid> {
     let mut briefing = Briefing::default();
     briefing.prompt = fields.text("prompt")?;
     let items: Option<Vec<Value>> =
         fields.typed("scope", "a list such as [\"send\", \"create:event\"]")?;
     briefing.scope = items.map(|items| items.into_iter().map(scope).collect()).transpose()?;
-    let tools: Option<Vec<Tool>> =
-        fields.typed("tools", "a list of {name, description, inputSchema}")?;
-    briefing.tools = tools.unwrap_or_default();
+    let tools: Option<Vec<Value>> = fields.typed("tools", TOOL)?;
+    briefing.tools = tools.into_iter().flatten().map(tool).collect::<Result<_, _>>()?;
     fields.finish()?;
     briefing.validate().map(|()| briefing)
+}
+
+const TOOL: &str = "a list of {name, description, inputSchema}";
+
+fn tool(mut item: Value) -> Result<Tool, Invalid> {
+    let declared = item.as_object_mut().and_then(|fields| fields.remove("declaration"));
+    let mut tool: Tool = serde_json::from_value(item)
+        .map_err(|_| Invalid::new(format!("`tools` must be {TOOL}")))?;
+    let declared = match declared {
+        None | Some(Value::Null) => return Ok(tool),
+        Some(Value::String(effect)) => json!({"effect": effect}),
+        Some(whole) => whole,
+    };
+    let wrong = |why| Invalid::new(format!("the declaration of the tool {:.64}: {why}", tool.name));
+    tool.declaration = Some(serde_json::from_value(declared).map_err(wrong)?);
+    Ok(tool)
 }
 
 /// Reads `"create:event"` or `{"effect": "create", "resource": "event"}`.

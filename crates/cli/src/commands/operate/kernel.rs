@@ -1,0 +1,115 @@
+//! Orders that are not about one run.
+
+use serde_json::json;
+use writgate_runtime::core::{Alert, GrantId, PrincipalId};
+use writgate_runtime::{Kernel, Preset};
+
+use crate::commands::conclude;
+use crate::screen::Screen;
+use crate::settings::{Settings, operator_name};
+use crate::{Error, Outcome};
+
+#[derive(clap::Args)]
+pub(crate) struct Why {
+    /// Why, for the record
+    #[arg(long, default_value = "the operator said so")]
+    reason: String,
+}
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Epoch {
+    /// Let new runs open after a halt. The halted ones stay halted
+    New(Why),
+    /// Say whether the kernel is halted
+    Show,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub(crate) struct Revoke {
+    /// A grant, as in grant_0123456789abcdef_7
+    grant: Option<GrantId>,
+    /// Every grant that this principal holds now
+    #[arg(long, value_name = "ID")]
+    principal: Option<PrincipalId>,
+}
+
+pub(crate) async fn halt(
+    settings: &Settings,
+    why: Why,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
+    let kernel = open(settings)?;
+    let reply = kernel.halt(&operator_name(), &why.reason).await?;
+    conclude(&kernel, reply, describe(&kernel).await?, screen).await
+}
+
+pub(crate) async fn epoch(
+    settings: &Settings,
+    action: Epoch,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
+    let kernel = open(settings)?;
+    if let Epoch::New(why) = action {
+        let reply = kernel.new_epoch(&operator_name(), &why.reason).await?;
+        return conclude(&kernel, reply, describe(&kernel).await?, screen).await;
+    }
+    let (text, json) = describe(&kernel).await?;
+    screen.line(text)?;
+    screen.json(&json)?;
+    Ok(Outcome::Fine)
+}
+
+pub(crate) async fn revoke(
+    settings: &Settings,
+    what: Revoke,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
+    let (kernel, by, mut revoked) = (settings.operator()?, operator_name(), 0);
+    if let Some(grant) = what.grant {
+        revoked += usize::from(kernel.revoke(grant, &by).await?);
+    }
+    if let Some(principal) = what.principal {
+        revoked += kernel.revoke_all(&principal, &by).await?;
+    }
+    kernel.flush().await?;
+    screen.line(format!("revoked {revoked} that could still have been used"))?;
+    screen.json(&json!({"revoked": revoked}))?;
+    Ok(Outcome::Fine)
+}
+
+pub(crate) async fn alerts(settings: &Settings, screen: &mut Screen) -> Result<Outcome, Error> {
+    let all =
+        if settings.is_fresh()? { Vec::new() } else { settings.operator()?.alerts(1000).await? };
+    screen.json(&json!(all))?;
+    let row = |alert: &Alert| {
+        let runs: Vec<String> = alert.runs.iter().map(ToString::to_string).collect();
+        [alert.at.to_string(), alert.rule.clone(), runs.join(" "), alert.reason.clone()]
+    };
+    screen.table(["AT", "RULE", "RUNS", "REASON"], &all.iter().map(row).collect::<Vec<_>>())?;
+    Ok(Outcome::Fine)
+}
+
+/// A halt must be possible before anything has run, too.
+fn open(settings: &Settings) -> Result<Kernel, Error> {
+    if settings.is_fresh()? {
+        return Ok(Kernel::builder()
+            .preset(Preset::DenyAll)
+            .root("/")
+            .home(settings.home()?)
+            .build()?);
+    }
+    settings.operator()
+}
+
+async fn describe(kernel: &Kernel) -> Result<(String, serde_json::Value), Error> {
+    let epoch = kernel.epoch().await?;
+    let text = match epoch.halted {
+        true => format!(
+            "the kernel is halted, by {} ({}); `writgate epoch new` lets new runs open",
+            epoch.by, epoch.reason
+        ),
+        false => format!("epoch {} is open", epoch.number),
+    };
+    Ok((text, json!({"epoch": epoch.number, "halted": epoch.halted})))
+}

@@ -1,0 +1,71 @@
+//! Runs that every process finds by their principal and name.
+
+use std::sync::Arc;
+
+use writgate_core::{Digest, Error as GateError, Principal, PrincipalId, RunId, RunState, Status};
+
+use crate::kernel::Shared;
+use crate::{Error, Kernel, Run};
+
+impl Kernel {
+    /// The one standing run of `principal`, for callers that have no notion of a run. It is opened
+    /// on first use, is the same in every process, and is replaced only once it has been ended or
+    /// a new epoch has opened.
+    pub async fn standing(&self, principal: Principal) -> Result<Run, Error> {
+        self.recover().await?;
+        self.named(principal, "").await
+    }
+
+    /// The standing run of `principal` that goes by `name`, such as a host's id of a session.
+    pub async fn named(&self, principal: Principal, name: &str) -> Result<Run, Error> {
+        let id = match self.last_named(principal.id(), name).await? {
+            Ok(id) => id,
+            Err(id) => {
+                self.recover().await?;
+                let open =
+                    async move |shared: Arc<Shared>| match shared.gate.open(id, principal).await {
+                        Ok(()) | Err(GateError::RunExists(_)) => Ok(id),
+                        Err(other) => Err(other.into()),
+                    };
+                self.detached(open).await?
+            }
+        };
+        Ok(self.run(id))
+    }
+
+    /// The [`standing`](Self::standing) run of `principal`, if one is open.
+    pub async fn find_standing(&self, principal: &PrincipalId) -> Result<Option<Run>, Error> {
+        Ok(self.last_named(principal, "").await?.ok().map(|id| self.run(id)))
+    }
+
+    /// The run that has not been replaced, or else the id that the next one must take.
+    async fn last_named(
+        &self,
+        principal: &PrincipalId,
+        name: &str,
+    ) -> Result<Result<RunId, RunId>, Error> {
+        let epoch = self.epoch().await?.number;
+        let mut generation = 0_u64;
+        loop {
+            // Unkeyed, so that losing or replacing the keys cannot lift a quarantine.
+            let parts = [
+                principal.as_str().as_bytes(),
+                name.as_bytes(),
+                &epoch.to_be_bytes(),
+                &generation.to_be_bytes(),
+            ];
+            let digest = Digest::of("standing run", &parts);
+            let id =
+                RunId::from_bytes(digest.as_bytes().first_chunk().copied().unwrap_or_default());
+            let current = |state: &RunState| {
+                state.principal().id() == principal && state.status() != Status::Ended
+            };
+            match self.0.gate.inspect(id, current).await {
+                Ok(true) => return Ok(Ok(id)),
+                Ok(false) => generation += 1,
+                Err(GateError::UnknownRun(_)) => return Ok(Err(id)),
+                Err(other) => return Err(other.into()),
+            }
+        }
+    }
+}
