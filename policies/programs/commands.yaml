@@ -29,7 +29,8 @@
 #   flag         takes no value                   attached     a value must be in the same word
 #   pair         takes a name before its value    inline       changes what is printed or read
 #   discards     destructive if it names files    keeps        `discards` does not hold
-#   sources      runs a script in this shell
+#   sources      runs a script in this shell      searches     shows only what matches a pattern
+#   inverts      shows what does not match        only, skips  names the files to search, or not to
 #   fetches      downloads what it is to run      installed    projects have it, so not that
 #
 # Roles
@@ -298,38 +299,45 @@ file:
   options: {flag: -b -i -L --mime --mime-type --brief, script: -f --files-from}
 
 grep, egrep, fgrep:
-  is: reader
+  is: reader searches
   operands: [text, read]
   options:
     flag: >-
-      -a -b -c -E -F -G -h -H -i -I -n -o -P -q -s -T -U -v -w -x -z -Z --color --colour --count
-      --extended-regexp --fixed-strings --perl-regexp --ignore-case --invert-match --line-number
+      -a -b -c -E -F -G -h -H -i -I -n -o -P -q -s -T -U -w -x -z -Z --color --colour --count
+      --extended-regexp --fixed-strings --perl-regexp --ignore-case --line-number
       --line-buffered --no-filename --with-filename --only-matching --quiet --word-regexp --text
       --null --no-messages
-    lists: -l -L --files-with-matches --files-without-match
+    inverts: -v --invert-match
+    lists: -l --files-with-matches
+    lists inverts: -L --files-without-match
     recursive here: -r -R --recursive --dereference-recursive
     recursive here text: -d --directories
     text: >-
-      -A -B -C -m --after-context --before-context --context --max-count --include --exclude
-      --exclude-dir --binary-files
+      -A -B -C -m --after-context --before-context --context --max-count --exclude-dir
+      --binary-files
+    only text: --include
+    skips text: --exclude
     first text: -e --regexp
     first read: -f --file
-    read: --exclude-from
+    skips read: --exclude-from
 
 rg:
-  is: reader recursive here
+  is: reader recursive here searches
   operands: [text, read]
   options:
     flag: >-
-      -a -b -c -F -H -i -I -L -n -N -o -p -P -q -s -S -u -U -v -w -x -0 -. --hidden --no-ignore --json
+      -a -b -c -F -H -i -I -L -n -N -o -p -P -q -s -S -u -U -w -x -0 -. --hidden --no-ignore --json
       --no-heading --heading --line-number --no-line-number --ignore-case --smart-case --count
       --count-matches --fixed-strings --word-regexp --only-matching --multiline --multiline-dotall
-      --pcre2 --vimgrep --stats --column --no-filename --with-filename --invert-match --follow --trim
+      --pcre2 --vimgrep --stats --column --no-filename --with-filename --follow --trim
       --no-messages --null --no-ignore-vcs --case-sensitive --quiet --text
-    lists: -l --files-with-matches --files-without-match
+    inverts: -v --invert-match
+    lists: -l --files-with-matches
+    lists inverts: --files-without-match
+    only text: -g --glob --iglob
     first lists names: --files
     text: >-
-      -A -B -C -d -g -j -m -M -r -t -T --glob --iglob --type --type-not --type-add --context --color
+      -A -B -C -d -j -m -M -r -t -T --type --type-not --type-add --context --color
       --after-context --before-context --max-count --max-depth --max-columns --max-filesize --sort
       --replace
     first text: -e --regexp
@@ -571,7 +579,7 @@ git blame, git cat-file:
   options: {flag: -p -t -s -e -w -l -M -C --porcelain --line-porcelain, text: -L --date, read: --contents}
 
 git grep:
-  is: reader recursive here
+  is: reader recursive here searches
   operands: [text, revision]
   like: grep
   options: {flag: -p -W --cached --untracked --heading --break, attached code: -O --open-files-in-pager}
@@ -912,6 +920,14 @@ docker stop, docker start, docker restart, docker tag, docker compose stop, dock
 
 docker rm, docker rmi, docker kill, docker system prune, docker image prune, docker container prune, docker volume rm, docker volume prune:
   is: destructive
+
+# Writgate
+
+writgate:
+  is: family
+
+writgate exec:
+  is: wrapper
 
 # The network
 

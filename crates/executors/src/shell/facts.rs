@@ -1,6 +1,5 @@
 //! From what a line's text shows to the real files that it would touch.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -9,6 +8,7 @@ use writgate_core::{
 };
 use writgate_inspect::shell::FileUse;
 
+use super::beneath::standing_out;
 use super::environment::Environment;
 use super::line::Line;
 use super::survey::{Named, Survey};
@@ -16,8 +16,7 @@ use super::{Shell, git, glob, scratch};
 use crate::blocking::off_thread;
 
 /// The most facts that one pattern or folder adds. The gate judges 1,024 in all.
-const MAX_MATCHES: usize = 256;
-const MAX_ENTRIES: usize = 2_000_000;
+pub(super) const MAX_MATCHES: usize = 256;
 
 /// Programs that run no code of the workspace's, and touch only what their words name.
 const PLAIN: &str = "\
@@ -169,7 +168,7 @@ impl Surveyor<'_> {
             }
             let recursive = recursive && Path::new(&file.path).is_dir();
             if recursive && !used.names_only && !self.sandboxed {
-                self.add_beneath(&file.path, access).await;
+                self.add_beneath(&file.path, used).await;
             }
             self.name(Named {
                 file,
@@ -210,10 +209,11 @@ impl Surveyor<'_> {
     }
 
     /// With no sandbox to hide them, the files in `folder` that stand out are facts too.
-    async fn add_beneath(&mut self, folder: &str, access: Access) {
-        let follows = self.survey.follows_links();
+    async fn add_beneath(&mut self, folder: &str, used: &FileUse) {
+        let (follows, access, search) =
+            (self.survey.follows_links(), used.access(), used.search.clone());
         let (shell, folder) = (self.shell.clone(), PathBuf::from(folder));
-        match off_thread(move || Ok(standing_out(&shell, folder, follows))).await {
+        match off_thread(move || Ok(standing_out(&shell, folder, follows, search.as_ref()))).await {
             Ok(Some(paths)) => {
                 for path in paths {
                     let files = self.locate(&path.to_string_lossy(), access).await;
@@ -265,35 +265,4 @@ pub(super) fn is_plain(command: &CommandFact) -> bool {
         && !command.networked
         && !runs_a_file
         && PLAIN.split(' ').any(|name| name == program)
-}
-
-/// What beneath `top` could be judged unlike `top`, or `None` if that is too much to list.
-fn standing_out(shell: &Shell, top: PathBuf, follows_links: bool) -> Option<Vec<PathBuf>> {
-    let (mut folders, mut found, mut entries) = (vec![top], Vec::new(), 0);
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
-            let (kind, name) = (entry.file_type().ok()?, entry.file_name());
-            let leads_away = follows_links && kind.is_symlink();
-            entries += 1;
-            if entries > MAX_ENTRIES
-                || found.len() > MAX_MATCHES
-                || (leads_away && entry.path().is_dir())
-            {
-                return None;
-            }
-            if leads_away
-                || !shell.no_other_paths
-                || shell.landmarks.stands_out(&folder, &name, false)
-                || (kind.is_dir() && shell.landmarks.stands_out(&folder, &name, true))
-            {
-                found.push(entry.path());
-                // A pattern such as `private/*` covers what is in a folder, and not the folder.
-                let inner = kind.is_dir().then(|| fs::read_dir(entry.path()).ok()).flatten();
-                found.extend(inner.into_iter().flatten().flatten().map(|one| one.path()).min());
-            }
-            folders.extend(kind.is_dir().then(|| entry.path()));
-        }
-    }
-    found.sort();
-    Some(found)
 }

@@ -1,5 +1,6 @@
 //! Commands: judged by what their text shows, and contained by the operating system.
 
+mod beneath;
 mod commondir;
 mod environment;
 mod facts;

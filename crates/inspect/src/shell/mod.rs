@@ -11,6 +11,7 @@ mod options;
 mod program;
 mod scan;
 mod scripts;
+mod search;
 mod syntax;
 mod walk;
 mod word;
@@ -19,6 +20,7 @@ use std::collections::BTreeSet;
 
 use writgate_core::{Access, CommandFact, HostFact};
 
+pub use self::search::Search;
 use self::walk::Walker;
 use self::word::Word;
 
@@ -88,6 +90,8 @@ pub struct FileUse {
     pub names_only: bool,
     /// The word may be no file at all: it looks like a path, or stands where one could.
     pub guessed: bool,
+    /// It is searched, so of what lies beneath it only the files that match are shown.
+    pub search: Option<Search>,
 }
 
 impl FileUse {

@@ -5,7 +5,7 @@ use super::options::Arguments;
 use super::program::{Findings, UNKNOWN_ARGUMENT};
 use super::syntax::is_number;
 use super::word::{Kind, Word, file_name, join};
-use super::{FileUse, MAX_WORDS, scripts};
+use super::{FileUse, MAX_WORDS, Search, scripts};
 
 /// Reading or writing these touches no file.
 const STREAMS: &[&str] = &[
@@ -95,7 +95,12 @@ impl Findings {
         }
         arguments.strays.iter().for_each(|stray| self.guess(stray));
         if !hands_on && !mode.has(Mark::Interpreter) {
+            let first = self.files.len();
             self.operands(program, arguments, &mode);
+            if mode.has(Mark::Searches) {
+                let search = Search::of(arguments);
+                self.files.iter_mut().skip(first).for_each(|file| file.search.clone_from(&search));
+            }
         }
     }
 
@@ -322,6 +327,7 @@ impl Findings {
                 recursive: false,
                 names_only: false,
                 guessed: false,
+                search: None,
             };
             shape(&mut file);
             file.recursive |= beneath;
