@@ -53,7 +53,7 @@ tools: {mcp.mail.send: send}",
     assert_eq!((limits.provenance, tracking.foreign_only), (ProvenanceMode::Balanced, false));
     assert_eq!(tracking.own, ["dana@example.org"]);
     assert_eq!(tracking.words[&"create:event".parse().unwrap()], ["pencil in"]);
-    assert_eq!(tracking.untrusted_paths[0].base(), "/ws/inbox");
+    assert_eq!(tracking.untrusted_paths.last().unwrap().base(), "/ws/inbox");
     assert_eq!(tracking.tools["mcp.mail.send"].effect, Effect::Send);
     assert_eq!(tracking.tools["tool.send_email"].args["attachments"], Role::Target("file".into()));
     assert_eq!(tracking.tools["tool.get_profile"].result["*"], Writer::Own);
