@@ -24,6 +24,8 @@ struct Content {
     at: i64,
     previous: Option<LineHash>,
     heads: Vec<Head>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pruned: Vec<Head>,
     key: PublicKey,
 }
 
@@ -76,6 +78,11 @@ impl Checkpoint {
     /// The heads that it signs.
     pub fn heads(&self) -> &[Head] {
         &self.content.heads
+    }
+
+    /// The last record of each stretch that it gives leave to remove from the front of a chain.
+    pub fn pruned(&self) -> &[Head] {
+        &self.content.pruned
     }
 
     /// The key that it names as its signer.
@@ -134,6 +141,17 @@ impl Signer {
     /// It links to `previous` only if that one's signature holds. So a forged line is never
     /// adopted, and the last signature of an unbroken log vouches for all before it.
     pub fn sign(&self, previous: Option<&Checkpoint>, at: i64, heads: Vec<Head>) -> Checkpoint {
+        self.sign_pruning(previous, at, heads, Vec::new())
+    }
+
+    /// Also gives leave to remove the records up to and including each of `pruned`.
+    pub fn sign_pruning(
+        &self,
+        previous: Option<&Checkpoint>,
+        at: i64,
+        heads: Vec<Head>,
+        pruned: Vec<Head>,
+    ) -> Checkpoint {
         let content = Content {
             version: Checkpoint::VERSION,
             ledger: self.ledger.clone(),
@@ -142,6 +160,7 @@ impl Signer {
             at,
             previous: previous.filter(|previous| previous.is_signed()).map(Checkpoint::hash),
             heads,
+            pruned,
             key: self.key.public(),
         };
         // Strings and integers always serialise.

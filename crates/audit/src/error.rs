@@ -65,6 +65,17 @@ pub enum AuditError {
         /// What is wrong.
         detail: String,
     },
+    /// Checkpoints did not reach their sink.
+    #[error("cannot send checkpoints to {sink}: {source}; they are kept, and sent once it answers")]
+    Undelivered {
+        /// The sink's name.
+        sink: String,
+        /// What went wrong.
+        source: io::Error,
+    },
+    /// A ledger that is not a file could not be read.
+    #[error(transparent)]
+    Ledger(Box<dyn Error + Send + Sync>),
     /// The file system or the database refused.
     #[error("cannot use {}: {source}; {fix}", path.display())]
     Storage {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::AuditError;
 
-/// An Ed25519 key that signs checkpoints.
+/// An Ed25519 key that signs checkpoints, receipts and bundles.
 #[derive(Clone)]
 pub struct SigningKey(ed25519_dalek::SigningKey);
 
@@ -21,7 +21,8 @@ impl SigningKey {
         PublicKey(self.0.verifying_key().to_bytes())
     }
 
-    pub(crate) fn sign(&self, message: &[u8]) -> [u8; 64] {
+    /// Signs `message`. Begin it with a word for its purpose, so that it passes for nothing else.
+    pub fn sign(&self, message: &[u8]) -> [u8; 64] {
         self.0.sign(message).to_bytes()
     }
 }

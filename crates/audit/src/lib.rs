@@ -10,7 +10,11 @@ mod report;
 mod verifier;
 
 #[cfg(feature = "ledger")]
+mod archive;
+#[cfg(feature = "ledger")]
 mod lines;
+#[cfg(feature = "ledger")]
+mod log;
 #[cfg(feature = "ledger")]
 mod memory;
 #[cfg(feature = "ledger")]
@@ -19,18 +23,26 @@ mod private;
 mod sink;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+#[cfg(feature = "ledger")]
+mod verification;
 
+#[cfg(feature = "ledger")]
+pub use archive::Archive;
 pub use chain::{Chain, GENESIS, Hash, Head, Link};
 pub use checkpoint::{Checkpoint, Signer};
 pub use error::AuditError;
 pub use key::{PublicKey, SigningKey};
+#[cfg(feature = "ledger")]
+pub use log::{CheckpointLog, CheckpointSink, Checkpoints};
 #[cfg(feature = "ledger")]
 pub use memory::MemoryLedger;
 pub use report::{Finding, FindingKind, Report};
 #[cfg(feature = "ledger")]
 pub use sink::JsonLinesSink;
 #[cfg(feature = "sqlite")]
-pub use sqlite::{SqliteLedger, SqliteOptions, Verification, verify_sqlite};
+pub use sqlite::{SqliteLedger, SqliteOptions, verify_sqlite};
+#[cfg(feature = "ledger")]
+pub use verification::{Verification, verify_ledger};
 pub use verifier::Verifier;
 
 /// No code here leaves shared state half changed, so a poisoned lock is still good.

@@ -18,6 +18,8 @@ pub struct Report {
     pub checkpoints: u64,
     /// The records after the last checkpoint of their run, whose completeness is unproven.
     pub unanchored: u64,
+    /// The records that were removed from the front of their runs, with signed leave.
+    pub pruned: u64,
     /// The damage: the first thousand findings.
     pub findings: Vec<Finding>,
     /// How many more findings there were.
@@ -56,10 +58,15 @@ impl Report {
             let rest = count(self.unanchored, "record");
             text.push_str(&format!(" For {rest} that none covers, completeness is unproven."));
         }
+        if self.pruned > 0 {
+            let gone = count(self.pruned, "older record");
+            text.push_str(&format!(" A signed checkpoint accounts for pruning {gone}."));
+        }
         text
     }
 
-    pub(crate) fn add(&mut self, finding: Finding) {
+    /// Adds damage that the caller found in the store itself.
+    pub fn add(&mut self, finding: Finding) {
         if self.findings.len() < MAX_FINDINGS {
             self.findings.push(finding);
         } else {

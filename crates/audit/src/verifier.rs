@@ -18,6 +18,8 @@ pub struct Verifier {
     pub(crate) signatures: Signatures,
     log: Log,
     anchors: BTreeMap<String, Anchor>,
+    /// How many checkpoints each writer's log has. Copies hold the same ones, which count once.
+    counted: BTreeMap<String, u64>,
     walk: Option<Walk>,
     report: Report,
 }
@@ -41,6 +43,7 @@ struct Log {
     /// What came before is unknown or already reported, so the next link is not judged.
     adrift: bool,
     stranger: Option<PublicKey>,
+    is_excerpt: bool,
 }
 
 /// What the checkpoints say of one chain.
@@ -49,6 +52,14 @@ struct Anchor {
     signed: u64,
     differs: Option<u64>,
     absent: Option<u64>,
+    /// The records after which the chain may begin, as all up to them was pruned.
+    cuts: BTreeMap<u64, Hash>,
+}
+
+impl Anchor {
+    fn is_pruned(&self, seq: u64) -> bool {
+        self.cuts.range(seq..).next().is_some()
+    }
 }
 
 /// The chain that is being read.
@@ -71,6 +82,7 @@ impl Verifier {
             signatures: Signatures::Each,
             log: Log { name: "the checkpoint log".into(), ..Log::default() },
             anchors: BTreeMap::new(),
+            counted: BTreeMap::new(),
             walk: None,
             report: Report::default(),
         }
@@ -85,7 +97,7 @@ impl Verifier {
     /// Begins a copy of a part of the log, which may start at any checkpoint.
     pub fn begin_excerpt(&mut self, name: impl Into<String>) {
         self.begin_log(name);
-        self.log.adrift = true;
+        (self.log.adrift, self.log.is_excerpt) = (true, true);
     }
 
     /// Takes the next line of the log, and returns the heads to look up.
@@ -106,6 +118,12 @@ impl Verifier {
             return Vec::new();
         }
         let (number, key) = (checkpoint.number(), checkpoint.key());
+        // A sender that missed the answer sends the same lines again.
+        let is_old = self.log.last.as_ref().is_some_and(|last| number <= last.number());
+        if is_old && self.log.is_excerpt && self.trusted.contains(&key) && checkpoint.is_signed() {
+            self.log.adrift = adrift;
+            return checkpoint.heads().to_vec();
+        }
         if !adrift && !checkpoint.follows(self.log.last.as_ref()) {
             let before = self.log.last.as_ref().map(|last| format!("checkpoint {}", last.number()));
             let before = before.unwrap_or_else(|| "the start of the log".into());
@@ -119,6 +137,7 @@ impl Verifier {
         if self.trusted.contains(&key) {
             self.log.accepted += 1;
             heads.extend_from_slice(checkpoint.heads());
+            checkpoint.pruned().iter().for_each(|cut| self.pruned(cut));
         } else if self.log.stranger.replace(key) != Some(key) {
             let what = format!(
                 "checkpoint {number} is signed by {key}, which is not a trusted key; if it is \
@@ -130,6 +149,20 @@ impl Verifier {
         heads
     }
 
+    fn pruned(&mut self, cut: &Head) {
+        let anchor = self.anchors.entry(cut.chain.clone()).or_default();
+        anchor.cuts.insert(cut.seq, cut.hash);
+        // A chain is never pruned whole.
+        anchor.signed = anchor.signed.max(cut.seq.saturating_add(1));
+        anchor.absent = anchor.absent.filter(|seq| *seq > cut.seq);
+    }
+
+    /// The hash of the record at `seq`, if a chain that has not been read yet was pruned up to it.
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn cut_at(&self, chain: &str, seq: u64) -> Option<Hash> {
+        self.anchors.get(chain)?.cuts.get(&seq).copied()
+    }
+
     /// Takes the hash that is `stored` at the place of a `signed` head, if a record is there.
     pub fn head(&mut self, signed: &Head, stored: Option<Hash>) {
         let anchor = self.anchors.entry(signed.chain.clone()).or_default();
@@ -137,6 +170,7 @@ impl Verifier {
         let earliest = match stored {
             Some(hash) if hash == signed.hash => return,
             Some(_) => &mut anchor.differs,
+            None if anchor.is_pruned(signed.seq) => return,
             None => &mut anchor.absent,
         };
         *earliest = Some(earliest.map_or(signed.seq, |seq| seq.min(signed.seq)));
@@ -209,8 +243,11 @@ impl Verifier {
         let mut walk = self.walk.take_if(|walk| walk.chain == chain).unwrap_or_else(|| {
             self.end_walk();
             self.report.runs += 1;
-            let (anchor, previous) = (self.anchors.remove(chain), Some([GENESIS; 2]));
-            Walk { chain: chain.into(), anchor, next: 0, previous, has_gap: false }
+            let anchor = self.anchors.remove(chain);
+            let cut = anchor.as_ref().and_then(|anchor| anchor.cuts.range(..seq).next_back());
+            let (next, before) = cut.map_or((0, GENESIS), |(seq, hash)| (seq + 1, *hash));
+            self.report.pruned += next;
+            Walk { chain: chain.into(), anchor, next, previous: Some([before; 2]), has_gap: false }
         });
         if seq < walk.next {
             let what = "another record has the same place, or it is out of order";
@@ -251,12 +288,15 @@ impl Verifier {
     }
 
     fn end_log(&mut self) {
-        let unchecked = self.log.last.take().filter(|_| self.signatures == Signatures::Last);
-        if let Some(forged) = unchecked.filter(|last| !last.is_signed()) {
-            self.blame_signature(&forged);
+        if let Some(last) = self.log.last.take() {
+            if self.signatures == Signatures::Last && !last.is_signed() {
+                self.blame_signature(&last);
+            }
+            let most = self.counted.entry(last.ledger().into()).or_default();
+            self.report.checkpoints += self.log.accepted.saturating_sub(*most);
+            *most = self.log.accepted.max(*most);
         }
-        // Copies hold the same checkpoints, which count once.
-        self.report.checkpoints = self.report.checkpoints.max(take(&mut self.log).accepted);
+        self.log = Log::default();
     }
 
     fn blame_signature(&mut self, checkpoint: &Checkpoint) {

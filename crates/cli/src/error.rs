@@ -25,6 +25,8 @@ pub(crate) enum Error {
     #[error(transparent)]
     Server(#[from] writgate_server::Error),
     #[error(transparent)]
+    Forensics(writgate_forensics::Error),
+    #[error(transparent)]
     Io(#[from] io::Error),
 }
 
@@ -60,6 +62,16 @@ impl From<writgate_runtime::Error> for Error {
         match error {
             writgate_runtime::Error::Policy(mistakes) => Self::Mistakes(mistakes),
             other => Self::Kernel(other),
+        }
+    }
+}
+
+impl From<writgate_forensics::Error> for Error {
+    fn from(error: writgate_forensics::Error) -> Self {
+        match error {
+            writgate_forensics::Error::Kernel(error) => error.into(),
+            writgate_forensics::Error::Io(error) => error.into(),
+            other => Self::Forensics(other),
         }
     }
 }

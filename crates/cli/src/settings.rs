@@ -1,8 +1,11 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use writgate_audit::SqliteLedger;
-use writgate_runtime::{Builder, Home, Kernel, PolicyChoice, Preset};
+use writgate_audit::{Archive, Report, SqliteLedger, Verification, verify_sqlite};
+use writgate_forensics::RemoteLog;
+use writgate_runtime::core::Ledger;
+use writgate_runtime::{Builder, Home, Kernel, Keys, PolicyChoice, Preset};
 
 use crate::error::Error;
 
@@ -15,18 +18,18 @@ pub(crate) const LOCAL_POLICY: &str = "writgate.yaml";
 pub(crate) struct Settings {
     /// A policy file or a preset [default: ./writgate.yaml once trusted, else safe]
     #[arg(long, global = true, value_name = "FILE|PRESET")]
-    policy: Option<OsString>,
+    pub(crate) policy: Option<OsString>,
     /// The workspace, against which relative paths resolve [default: the working directory]
     #[arg(long, global = true, value_name = "DIR")]
-    root: Option<PathBuf>,
+    pub(crate) root: Option<PathBuf>,
     /// The ledger [default: ledger.db in WRITGATE_HOME]
     #[arg(long, global = true, value_name = "PATH")]
     pub(crate) db: Option<PathBuf>,
     /// The folder of keys [default: keys in WRITGATE_HOME]
     #[arg(long, global = true, value_name = "DIR")]
     keys: Option<PathBuf>,
-    /// A file beyond this machine's reach that also gets every checkpoint
-    #[arg(long, global = true, value_name = "PATH")]
+    /// A file or an HTTP endpoint beyond this machine's reach that also gets every checkpoint
+    #[arg(long, global = true, value_name = "PATH|URL")]
     pub(crate) checkpoint_sink: Option<PathBuf>,
     /// Print JSON on stdout, and nothing else there
     #[arg(long, global = true)]
@@ -43,7 +46,10 @@ impl Settings {
             home = home.with_keys(keys);
         }
         if let Some(sink) = &self.checkpoint_sink {
-            home = home.with_checkpoint_copy(local("--checkpoint-sink", sink)?);
+            home = match RemoteLog::at(sink)? {
+                Some(remote) => home.with_checkpoint_sink(Arc::new(remote)),
+                None => home.with_checkpoint_copy(sink),
+            };
         }
         Ok(home)
     }
@@ -84,12 +90,28 @@ impl Settings {
     }
 
     /// The ledger, for commands that only look.
-    pub(crate) fn ledger(&self) -> Result<SqliteLedger, Error> {
-        Ok(SqliteLedger::open_read_only(self.home()?.ledger_path())?)
+    pub(crate) fn ledger(&self) -> Result<Arc<dyn Ledger>, Error> {
+        Ok(Arc::new(SqliteLedger::open_read_only(self.home()?.ledger_path())?))
+    }
+
+    /// The ledger, for signing and pruning.
+    pub(crate) fn archive(&self) -> Result<Arc<dyn Archive>, Error> {
+        Ok(self.home()?.open_archive(&self.ledger_keys()?)?)
+    }
+
+    /// Verifies the ledger, even one that cannot be opened.
+    pub(crate) async fn verify(&self, how: &Verification) -> Result<Report, Error> {
+        Ok(verify_sqlite(self.home()?.ledger_path(), how)?)
     }
 
     /// A kernel for an operator's commands, which no policy judges.
     pub(crate) fn operator(&self) -> Result<Kernel, Error> {
+        let (home, keys) = (self.home()?, self.ledger_keys()?);
+        Ok(Kernel::builder().preset(Preset::DenyAll).root("/").home(home).keys(keys).build()?)
+    }
+
+    /// The keys of a ledger that exists.
+    pub(crate) fn ledger_keys(&self) -> Result<Keys, Error> {
         let home = self.home()?;
         if !home.ledger_path().exists() {
             let path = home.ledger_path().display();
@@ -98,12 +120,11 @@ impl Settings {
             )));
         }
         // Fresh keys would sign checkpoints that the kernel's own keys cannot verify.
-        let keys = home.existing_keys()?.ok_or_else(|| {
+        home.existing_keys()?.ok_or_else(|| {
             Error::usage(
                 "this ledger's keys are not here; give the kernel's --keys or WRITGATE_HOME",
             )
-        })?;
-        Ok(Kernel::builder().preset(Preset::DenyAll).root("/").home(home).keys(keys).build()?)
+        })
     }
 }
 

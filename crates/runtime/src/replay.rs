@@ -48,31 +48,101 @@ impl Replay {
         // Nothing before a run's first request consults a policy.
         let mut engine: Engine =
             Arc::new(Policy::preset(Preset::DenyAll, &Places::new("/", None))?);
-        let mut state = RunState::unopened(run);
+        let (mut replay, mut from) = (Self::begin(run), 0);
         loop {
-            let page = ledger.records(run, state.version(), 512).await?;
-            if page.is_empty() {
-                return match state.version() {
-                    0 => Err(GateError::UnknownRun(run).into()),
-                    _ => Ok(Self { state, divergence: None }),
-                };
-            }
+            let page = ledger.records(run, from, 512).await?;
+            let Some(last) = page.last() else {
+                return if from == 0 { Err(GateError::UnknownRun(run).into()) } else { Ok(replay) };
+            };
+            from = last.seq.saturating_add(1);
             for stored in &page {
-                let record = Record::read(stored)?;
-                if let Some(digest) = record.as_ref().and_then(|record| record.policy) {
+                if let Some(digest) = Self::policy_named(stored) {
                     engine = match engines.get(&digest) {
                         Some(engine) => engine.clone(),
-                        None => stored_policy(ledger, digest).await?,
+                        None => {
+                            let text = Self::stored_policy(ledger, digest).await?;
+                            Arc::new(Self::policy(digest, text.as_deref())?)
+                        }
                     };
                     engines.insert(digest, engine.clone());
                 }
-                if let Some(difference) = difference(&*engine, &state, stored, record)? {
-                    let divergence = Some(Divergence { seq: state.version(), difference });
-                    return Ok(Self { state, divergence });
+                replay.take(&*engine, stored, Record::read(stored)?)?;
+                if replay.divergence.is_some() {
+                    return Ok(replay);
                 }
-                state.absorb(stored)?;
             }
         }
+    }
+
+    /// A replay of `run` that has seen no record, for records that come from elsewhere.
+    pub fn begin(run: RunId) -> Self {
+        Self { state: RunState::unopened(run), divergence: None }
+    }
+
+    /// Decides the next record again with `engine`. `record` is what [`Record::read`] made of it.
+    ///
+    /// A run that was pruned begins with a snapshot, whose word is taken.
+    pub fn take(
+        &mut self,
+        engine: &dyn PolicyEngine,
+        stored: &Stored,
+        record: Option<Record>,
+    ) -> Result<(), Error> {
+        if self.divergence.is_some() {
+            return Ok(());
+        }
+        let changes = record.as_ref().filter(|r| r.policy.is_none()).map(|r| r.changes.clone());
+        let is_pruned = record.is_none() && self.state.version() == 0;
+        let differs = if is_pruned { None } else { difference(engine, &self.state, stored, record)? };
+        match (differs, changes) {
+            (Some(difference), _) => {
+                self.divergence = Some(Divergence { seq: self.state.version(), difference });
+            }
+            (None, Some(changes)) => self.state.apply(stored.at, &changes),
+            (None, None) => self.state.absorb(stored)?,
+        }
+        Ok(())
+    }
+
+    /// The policy that judges from `stored` on, if that record names one.
+    pub fn policy_named(stored: &Stored) -> Option<Digest> {
+        #[derive(Deserialize)]
+        struct Naming {
+            policy: Option<Digest>,
+        }
+
+        // Few records do, and this spares the others a second parse.
+        let may = stored.kind == Stored::SNAPSHOT || stored.body.contains(r#""policy":"#);
+        may.then(|| serde_json::from_str::<Naming>(&stored.body).ok()?.policy)?
+    }
+
+    /// The text under which `ledger` holds the policy with `digest`.
+    pub async fn stored_policy(
+        ledger: &dyn Ledger,
+        digest: Digest,
+    ) -> Result<Option<String>, Error> {
+        Ok(ledger.get(&[Record::policy_key(digest)], Timestamp::default()).await?.pop().flatten())
+    }
+
+    /// Compiles the [`stored_policy`](Self::stored_policy) `text`, which must have `digest`.
+    pub fn policy(digest: Digest, text: Option<&str>) -> Result<Policy, Error> {
+        #[derive(Deserialize)]
+        struct Kept {
+            semantics: u32,
+            resolved: String,
+        }
+
+        let unusable =
+            |why: &str| Invalid::new(format!("the policy {digest} cannot be replayed: {why}"));
+        let text = text.ok_or_else(|| unusable("no copy of it was kept with the records"))?;
+        let kept = serde_json::from_str::<Kept>(text)
+            .ok()
+            .filter(|_| Record::policy_digest(text) == digest)
+            .ok_or_else(|| unusable("the stored copy was changed"))?;
+        if kept.semantics > SEMANTICS {
+            return Err(unusable("a newer Writgate wrote it; upgrade").into());
+        }
+        Ok(Policy::from_resolved(&kept.resolved)?)
     }
 }
 
@@ -107,26 +177,4 @@ fn difference(
         (stepped.changes != record.changes)
             .then(|| "the same decision changes the run differently".into())
     })
-}
-
-async fn stored_policy(ledger: &dyn Ledger, digest: Digest) -> Result<Engine, Error> {
-    #[derive(Deserialize)]
-    struct Kept {
-        semantics: u32,
-        resolved: String,
-    }
-
-    let unusable =
-        |why: &str| Invalid::new(format!("the policy {digest} cannot be replayed: {why}"));
-    let text =
-        ledger.get(&[Record::policy_key(digest)], Timestamp::default()).await?.pop().flatten();
-    let text = text.ok_or_else(|| unusable("the ledger does not hold it"))?;
-    let kept = serde_json::from_str::<Kept>(&text)
-        .ok()
-        .filter(|_| Record::policy_digest(&text) == digest)
-        .ok_or_else(|| unusable("the stored copy was changed"))?;
-    if kept.semantics > SEMANTICS {
-        return Err(unusable("a newer Writgate wrote it; upgrade").into());
-    }
-    Ok(Arc::new(Policy::from_resolved(&kept.resolved)?))
 }

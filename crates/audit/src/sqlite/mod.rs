@@ -1,12 +1,10 @@
 mod database;
 mod entries;
-mod log;
 mod notary;
 mod presence;
 mod records;
 mod scan;
 mod schema;
-mod sources;
 mod store;
 mod verify;
 mod writer;
@@ -21,15 +19,17 @@ use self::database::Database;
 use self::notary::Notary;
 use self::presence::Presence;
 use self::store::Store;
-pub use self::verify::{Verification, verify_sqlite};
+pub use self::verify::verify_sqlite;
 use self::writer::Writer;
-use crate::{AuditError, SigningKey, private};
+use crate::log::files::real_path;
+use crate::{Archive, AuditError, CheckpointLog, Checkpoints, Head, SigningKey, private};
 
 /// A ledger in one SQLite file, which any number of processes may share.
 ///
 /// It needs no particular async runtime. Dropping it signs a last checkpoint.
 pub struct SqliteLedger {
     writer: Option<Writer>,
+    log: Option<Arc<CheckpointLog>>,
     database: Arc<Database>,
     presence: Presence,
 }
@@ -37,16 +37,21 @@ pub struct SqliteLedger {
 /// How a [`SqliteLedger`] is kept. By default it signs no checkpoints.
 #[derive(Debug, Clone, Default)]
 pub struct SqliteOptions {
-    checkpoints: Option<(PathBuf, SigningKey)>,
+    checkpoints: Option<Checkpoints>,
     copy: Option<PathBuf>,
 }
 
 impl SqliteOptions {
     /// Signs checkpoints with `key`, into a log in `dir`. Several ledgers may share the folder.
     #[must_use]
-    pub fn checkpoints(mut self, dir: impl AsRef<Path>, key: SigningKey) -> Self {
-        self.checkpoints = Some((dir.as_ref().into(), key));
-        self
+    pub fn checkpoints(self, dir: impl AsRef<Path>, key: SigningKey) -> Self {
+        self.signing(Checkpoints::new(dir, key))
+    }
+
+    /// Signs checkpoints, and sends them where `checkpoints` says.
+    #[must_use]
+    pub fn signing(self, checkpoints: Checkpoints) -> Self {
+        Self { checkpoints: Some(checkpoints), ..self }
     }
 
     /// Also appends every checkpoint to the file `path`. If that fails nothing stops:
@@ -65,17 +70,19 @@ impl SqliteLedger {
         private::parents(path).map_err(|error| AuditError::io(path, error))?;
         let (database, id) = Database::open(path)?;
         let database = Arc::new(database);
-        let notary = options
-            .checkpoints
-            .map(|(dir, key)| Notary::new(&dir, options.copy.as_deref(), key, &id, path));
-        let writer = Writer::new(Store::new(database.clone(), id)?, notary.transpose()?)?;
-        Ok(Self { writer: Some(writer), presence: Presence::new(database.path()), database })
+        let log = options.checkpoints.map(|how| {
+            let how = options.copy.into_iter().fold(how, Checkpoints::copy);
+            CheckpointLog::open(&how, &id, Some(path)).map(Arc::new)
+        });
+        let log = log.transpose()?;
+        let writer = Writer::new(Store::new(database.clone(), id)?, log.clone().map(Notary::new))?;
+        Ok(Self { writer: Some(writer), log, presence: Presence::new(database.path()), database })
     }
 
     /// Opens the ledger at `path` only to read it, even if it was tampered with.
     pub fn open_read_only(path: impl AsRef<Path>) -> Result<Self, AuditError> {
         let database = Arc::new(Database::open_read_only(path.as_ref())?);
-        Ok(Self { writer: None, presence: Presence::new(database.path()), database })
+        Ok(Self { writer: None, log: None, presence: Presence::new(database.path()), database })
     }
 
     /// Every file and folder that belongs to the ledger at `path`, whether or not it exists, by
@@ -85,6 +92,11 @@ impl SqliteLedger {
         spellings.dedup();
         let suffixes = ["", "-wal", "-shm", "-journal", presence::SUFFIX];
         spellings.iter().flat_map(|path| suffixes.map(|suffix| beside(path, suffix))).collect()
+    }
+
+    fn writer(&self) -> Result<&Writer, LedgerError> {
+        let read_only = || AuditError::ReadOnly(self.database.path().into());
+        self.writer.as_ref().ok_or_else(read_only).map_err(LedgerError::unavailable)
     }
 
     fn read<T>(
@@ -104,9 +116,7 @@ impl std::fmt::Debug for SqliteLedger {
 #[async_trait]
 impl Ledger for SqliteLedger {
     async fn commit(&self, commit: Commit) -> Result<Vec<Stored>, LedgerError> {
-        let read_only = || AuditError::ReadOnly(self.database.path().into());
-        let writer = self.writer.as_ref().ok_or_else(read_only);
-        let writer = writer.map_err(LedgerError::unavailable)?;
+        let writer = self.writer()?;
         self.presence.confirm().map_err(LedgerError::unavailable)?;
         writer.commit(commit).await
     }
@@ -165,11 +175,34 @@ impl Ledger for SqliteLedger {
     }
 
     async fn flush(&self) -> Result<(), LedgerError> {
-        match &self.writer {
-            Some(writer) => writer.flush().await,
-            None => Ok(()),
-        }
+        let Some(writer) = &self.writer else { return Ok(()) };
+        let flushed = writer.flush().await;
+        let Some(log) = self.log.clone().filter(|log| log.has_sink()) else { return flushed };
+        flushed.and(off_thread(move || log.send()).await)
     }
+}
+
+#[async_trait]
+impl Archive for SqliteLedger {
+    async fn prune(&self, cuts: &[Head]) -> Result<u64, LedgerError> {
+        let unsigned =
+            || LedgerError::unavailable("it signs no checkpoints, so it cannot be pruned");
+        let (writer, log) = (self.writer()?, self.log.clone().ok_or_else(unsigned)?);
+        self.flush().await?;
+        let signed = cuts.to_vec();
+        off_thread(move || log.append(&[], &signed, true).and_then(|()| log.deliver())).await?;
+        writer.store().remove(cuts).map_err(LedgerError::unavailable)
+    }
+}
+
+/// Does what may wait for a network, without holding up the caller's executor.
+async fn off_thread(
+    work: impl FnOnce() -> Result<(), AuditError> + Send + 'static,
+) -> Result<(), LedgerError> {
+    let (reply, outcome) = futures_channel::oneshot::channel();
+    let thread = std::thread::Builder::new().spawn(move || drop(reply.send(work())));
+    thread.map_err(LedgerError::unavailable)?;
+    outcome.await.map_err(LedgerError::unavailable)?.map_err(LedgerError::unavailable)
 }
 
 /// `path` with `suffix` added to its name.
@@ -177,18 +210,4 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
-}
-
-/// `path` with links resolved, as far as it exists.
-fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| real_place(path))
-}
-
-/// `path` with the links that lead to its folder resolved, and its own name kept.
-fn real_place(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => real_path(parent).join(name),
-        _ => path,
-    }
 }

@@ -195,6 +195,19 @@ pub(super) fn settle(connection: &Connection, signed: &[Head]) -> rusqlite::Resu
     signed.iter().try_for_each(|h| delete.execute(params![h.chain, integer(h.seq)]).map(drop))
 }
 
+/// Removes the records of a run up to and including `cut`, and counts them.
+pub(super) fn remove(connection: &Connection, cut: &Head) -> rusqlite::Result<u64> {
+    let mut delete =
+        connection.prepare_cached("DELETE FROM records WHERE run_id = ?1 AND seq <= ?2")?;
+    Ok(delete.execute(params![cut.chain, integer(cut.seq)])? as u64)
+}
+
+/// A guess at the number of records that reads next to nothing.
+pub(super) fn about_how_many(connection: &Connection) -> Option<u64> {
+    let sql = "SELECT (SELECT max(rowid) FROM records) - (SELECT min(rowid) FROM records) + 1";
+    connection.query_row(sql, [], |row| row.get::<_, i64>(0)).ok()?.try_into().ok()
+}
+
 fn integer(seq: u64) -> i64 {
     i64::try_from(seq).unwrap_or(i64::MAX)
 }

@@ -13,25 +13,36 @@ use crate::{GENESIS, Hash, Link, Verifier};
 const REMEMBERED: usize = 16 * 1024;
 
 /// Returns whether it could account for every row, in the table and in its index alike.
-pub(super) type Scan = fn(&Connection, &mut Verifier) -> rusqlite::Result<bool>;
+pub(super) type Scan = fn(&Connection, &mut Verifier, Progress<'_>) -> rusqlite::Result<bool>;
+
+/// Is told how many records have been read.
+type Progress<'a> = &'a dyn Fn(u64);
 
 /// Checks the hashes in the order of the file, and then the places in the order of the index.
 /// Where runs interleave, that reads each page once and not once for each record on it. It gives
 /// up at the first bad row.
-pub(super) fn quick(connection: &Connection, verifier: &mut Verifier) -> rusqlite::Result<bool> {
+pub(super) fn quick(
+    connection: &Connection,
+    verifier: &mut Verifier,
+    progress: Progress<'_>,
+) -> rusqlite::Result<bool> {
     // Each row of the table is added, and each of the index taken away, under a random key.
     let (tag, mut balance) = (RandomState::new(), 0_u64);
     let mut last = HashMap::<String, (u64, Hash)>::new();
     let mut select = connection
         .prepare("SELECT run_id, seq, at, kind, body, hash, rowid FROM records NOT INDEXED")?;
     let mut rows = select.query([])?;
+    let mut read = 0;
     while let Some(row) = rows.next()? {
+        read += 1;
+        progress(read);
         let Ok((link, hash)) = columns(row) else { return Ok(false) };
         let known = last.get_mut(link.chain);
         let previous = match (link.seq.checked_sub(1), &known) {
             (None, _) => Some(GENESIS),
             (Some(seq), Some((at, hash))) if seq == *at => Some(*hash),
-            (Some(seq), _) => records::hash_at(connection, link.chain, seq)?,
+            (Some(seq), _) => records::hash_at(connection, link.chain, seq)?
+                .or_else(|| verifier.cut_at(link.chain, seq)),
         };
         if previous.is_none_or(|previous| link.hash(&previous) != hash) {
             return Ok(false);
@@ -60,7 +71,11 @@ pub(super) fn quick(connection: &Connection, verifier: &mut Verifier) -> rusqlit
 }
 
 /// Reads run by run, which names the place of any damage.
-pub(super) fn thorough(connection: &Connection, verifier: &mut Verifier) -> rusqlite::Result<bool> {
+pub(super) fn thorough(
+    connection: &Connection,
+    verifier: &mut Verifier,
+    progress: Progress<'_>,
+) -> rusqlite::Result<bool> {
     // The order is the index's, which is how a run is read. The values are the table's own, so
     // that an edit of the file's bytes cannot hide behind the index's copy of them.
     let mut select = connection.prepare(
@@ -68,9 +83,10 @@ pub(super) fn thorough(connection: &Connection, verifier: &mut Verifier) -> rusq
          FROM records i CROSS JOIN records r ON r.rowid = i.rowid ORDER BY i.run_id, i.seq",
     )?;
     let mut rows = select.query([])?;
-    let mut seen = 0;
+    let mut seen = 0_i64;
     while let Some(row) = rows.next()? {
         seen += 1;
+        progress(seen.unsigned_abs());
         match columns(row) {
             Ok((link, hash)) => verifier.record(&link, &hash),
             Err(column) => {

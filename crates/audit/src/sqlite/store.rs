@@ -13,6 +13,7 @@ use writgate_core::Commit;
 use super::database::{Database, Identity, explain, patiently};
 use super::records::{self, Appended};
 use super::{beside, entries, schema};
+use crate::lines::PATIENCE;
 use crate::{AuditError, Head, lock};
 
 /// The write-ahead log is folded into the main file at this many pages, as SQLite itself would.
@@ -79,6 +80,34 @@ impl Store {
             }
             transact(&main, || records::settle(&main, signed))
         }));
+    }
+
+    /// Removes the records up to each of `cuts`, in transactions that let other writers in between.
+    pub(super) fn remove(&self, cuts: &[Head]) -> Result<u64, AuditError> {
+        const AT_ONCE: u64 = 10_000;
+        let (mut removed, mut rest) = (0, cuts);
+        while !rest.is_empty() {
+            self.confirm(&lock(&self.database.main))?;
+            let batch = patiently(PATIENCE, || {
+                let main = lock(&self.database.main);
+                self.fold(&main);
+                transact(&main, || {
+                    let (mut rows, mut left) = (0, rest);
+                    while let Some((cut, later)) = left.split_first().filter(|_| rows < AT_ONCE) {
+                        (rows, left) = (rows + records::remove(&main, cut)?, later);
+                    }
+                    Ok((rows, left))
+                })
+            });
+            let (rows, left) = batch.map_err(|error| explain(self.database.path(), error))?;
+            (removed, rest) = (removed + rows, left);
+            // Other processes poll for the lock, and would never find it free.
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        // The log still holds the old pages. A reader may prevent this, and then they go later.
+        let main = lock(&self.database.main);
+        drop(main.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())));
+        Ok(removed)
     }
 
     /// Makes all that any process has committed survive a loss of power.

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rusqlite::Connection;
 
@@ -6,40 +6,9 @@ use super::database::{explain, locate, reader};
 use super::records;
 use super::scan::{self, Scan};
 use super::schema::{self, Format};
-use super::sources::Sources;
+use crate::log::sources::Sources;
 use crate::verifier::Signatures;
-use crate::{AuditError, Finding, FindingKind, PublicKey, Report, Verifier};
-
-/// Where a ledger's checkpoints are, and whose signatures count.
-#[derive(Debug, Clone, Default)]
-pub struct Verification {
-    pub(super) dirs: Vec<PathBuf>,
-    pub(super) files: Vec<PathBuf>,
-    pub(super) keys: Vec<PublicKey>,
-}
-
-impl Verification {
-    /// Looks for the ledger's log in `dir`, which need not exist.
-    #[must_use]
-    pub fn checkpoint_dir(mut self, dir: impl AsRef<Path>) -> Self {
-        self.dirs.push(dir.as_ref().into());
-        self
-    }
-
-    /// Also reads this copy of the log, or of any unbroken part of it. The file must exist.
-    #[must_use]
-    pub fn checkpoint_file(mut self, path: impl AsRef<Path>) -> Self {
-        self.files.push(path.as_ref().into());
-        self
-    }
-
-    /// Believes checkpoints that `key` signed. After a rotation, give the old keys too.
-    #[must_use]
-    pub fn trusting(mut self, key: PublicKey) -> Self {
-        self.keys.push(key);
-        self
-    }
-}
+use crate::{AuditError, Finding, FindingKind, Report, Verification, Verifier};
 
 /// Verifies the ledger at `path`, changing nothing. Other processes may write to it meanwhile.
 ///
@@ -47,11 +16,19 @@ impl Verification {
 /// has a newer format, or there is no ledger and no checkpoint says that there should be one.
 pub fn verify_sqlite(path: impl AsRef<Path>, how: &Verification) -> Result<Report, AuditError> {
     let path = path.as_ref();
+    match attempt(path, how)? {
+        (_, true) => attempt(path, how).map(|(report, _)| report),
+        (report, false) => Ok(report),
+    }
+}
+
+/// The report, and whether a pruning that began meanwhile may have spoilt it.
+fn attempt(path: &Path, how: &Verification) -> Result<(Report, bool), AuditError> {
     let (connection, id, mut damage) = match open(path) {
         Ok(opened) => opened,
-        Err(error) => return without_database(path, how, error),
+        Err(error) => return without_database(path, how, error).map(|report| (report, false)),
     };
-    let sources = Sources::find(how, path, id.as_deref())?;
+    let sources = Sources::find(how, Some(path), id.as_deref())?;
     let _snapshot = connection.unchecked_transaction().map_err(|error| explain(path, error))?;
     let pass = |signatures, scan| examine(&connection, path, how, &sources, signatures, scan);
     let mut report = pass(Signatures::Last, scan::quick)?;
@@ -61,7 +38,8 @@ pub fn verify_sqlite(path: impl AsRef<Path>, how: &Verification) -> Result<Repor
     }
     damage.append(&mut report.findings);
     report.findings = damage;
-    Ok(report)
+    let outdated = sources.may_explain(&report);
+    Ok((report, outdated))
 }
 
 /// The database, its id, and what is wrong with it apart from its records.
@@ -101,7 +79,9 @@ fn without_database(
         AuditError::Missing(_) | AuditError::Foreign(_) => {}
         _ => return Err(error),
     }
-    Sources::find(how, path, None)?.read(&mut verifier, |_, _| Ok(()))?;
+    let sources = Sources::find(how, Some(path), None)?;
+    let mut reading = sources.read(&mut verifier);
+    while reading.heads(&mut verifier)?.is_some() {}
     Some(verifier.finish()).filter(|report| !report.is_intact()).ok_or(error)
 }
 
@@ -116,14 +96,17 @@ fn examine(
     let mut verifier = Verifier::new(how.keys.iter().copied());
     verifier.signatures = signatures;
     let mut unreadable = None;
-    sources.read(&mut verifier, |verifier, head| {
-        match records::hash_at(connection, &head.chain, head.seq) {
-            Ok(stored) => verifier.head(head, stored),
-            Err(error) => unreadable = Some(as_finding(explain(path, error))?),
+    let mut reading = sources.read(&mut verifier);
+    while let Some(heads) = reading.heads(&mut verifier)? {
+        for head in &heads {
+            match records::hash_at(connection, &head.chain, head.seq) {
+                Ok(stored) => verifier.head(head, stored),
+                Err(error) => unreadable = Some(as_finding(explain(path, error))?),
+            }
         }
-        Ok(())
-    })?;
-    match scan(connection, &mut verifier) {
+    }
+    let total = how.progress.as_ref().and_then(|_| records::about_how_many(connection));
+    match scan(connection, &mut verifier, &|read| how.tell(read, total)) {
         Ok(true) => {}
         Ok(false) => verifier.add(damaged(path, "the table `records` and its index disagree")),
         Err(error) => {

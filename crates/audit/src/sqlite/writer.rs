@@ -95,6 +95,10 @@ impl Writer {
         self.enqueue(DURABLE, nothing, true).await.map(drop)
     }
 
+    pub(super) fn store(&self) -> &Store {
+        &self.0.store
+    }
+
     fn try_here(&self, commit: &Commit) -> Option<Result<Vec<Option<Appended>>, AuditError>> {
         let store = &self.0.store;
         let main = store.database.main.try_lock().ok().filter(|_| !store.needs_folding())?;

@@ -8,5 +8,7 @@ mod home;
 mod ledgers;
 #[cfg(unix)]
 mod processes;
+mod pruning;
+mod remote;
 mod sink;
 mod tampering;

@@ -66,7 +66,8 @@ impl Keys {
         self.retired_token.iter().fold(current, |tokens, old| tokens.also_accepting(&old.0))
     }
 
-    pub(crate) fn checkpoint_key(&self) -> SigningKey {
+    /// The key that signs checkpoints, receipts and evidence bundles.
+    pub fn checkpoint_key(&self) -> SigningKey {
         SigningKey::from_seed(&self.checkpoint.0)
     }
 

@@ -9,6 +9,7 @@ use std::{env, fs};
 
 pub use keys::Keys;
 pub(crate) use keys::random;
+use writgate_audit::{Archive, CheckpointSink};
 use writgate_core::{Ledger, Places};
 
 use crate::{Error, LoadedPolicy};
@@ -21,6 +22,16 @@ pub struct Home {
     ledger: PathBuf,
     keys: PathBuf,
     checkpoint_copy: Option<PathBuf>,
+    checkpoint_sink: Option<Remote>,
+}
+
+#[derive(Clone)]
+struct Remote(Arc<dyn CheckpointSink>);
+
+impl std::fmt::Debug for Remote {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.0.name())
+    }
 }
 
 impl Home {
@@ -28,7 +39,7 @@ impl Home {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
         let folder = folder.into();
         let (ledger, keys) = (folder.join("ledger.db"), folder.join("keys"));
-        Self { folder, ledger, keys, checkpoint_copy: None }
+        Self { folder, ledger, keys, checkpoint_copy: None, checkpoint_sink: None }
     }
 
     /// `WRITGATE_HOME`, or else `writgate` in the platform's folder for state.
@@ -61,6 +72,12 @@ impl Home {
     #[must_use]
     pub fn with_checkpoint_copy(self, path: impl Into<PathBuf>) -> Self {
         Self { checkpoint_copy: Some(path.into()), ..self }
+    }
+
+    /// Also sends every checkpoint to `sink`.
+    #[must_use]
+    pub fn with_checkpoint_sink(self, sink: Arc<dyn CheckpointSink>) -> Self {
+        Self { checkpoint_sink: Some(Remote(sink)), ..self }
     }
 
     /// The ledger's file.
@@ -127,20 +144,26 @@ impl Home {
         paths
     }
 
-    #[cfg(feature = "sqlite")]
     pub(crate) fn open_ledger(&self, keys: &Keys) -> Result<Arc<dyn Ledger>, Error> {
-        let checkpoints = self.checkpoint_folder();
-        private::folder(&checkpoints).map_err(Error::io("create", &checkpoints))?;
-        let mut options = writgate_audit::SqliteOptions::default()
-            .checkpoints(checkpoints, keys.checkpoint_key());
-        if let Some(copy) = &self.checkpoint_copy {
-            options = options.checkpoint_copy(copy);
-        }
-        Ok(Arc::new(writgate_audit::SqliteLedger::open(&self.ledger, options)?))
+        Ok(self.open_archive(keys)?)
     }
 
+    /// Opens the ledger for writing and pruning. It signs with `keys`.
+    #[cfg(feature = "sqlite")]
+    pub fn open_archive(&self, keys: &Keys) -> Result<Arc<dyn Archive>, Error> {
+        use writgate_audit::{Checkpoints, SqliteLedger, SqliteOptions};
+
+        let folder = self.checkpoint_folder();
+        private::folder(&folder).map_err(Error::io("create", &folder))?;
+        let signing = Checkpoints::new(folder, keys.checkpoint_key());
+        let signing = self.checkpoint_copy.iter().fold(signing, Checkpoints::copy);
+        let signing = self.checkpoint_sink.iter().fold(signing, |all, to| all.sink(to.0.clone()));
+        Ok(Arc::new(SqliteLedger::open(&self.ledger, SqliteOptions::default().signing(signing))?))
+    }
+
+    /// Fails, as a ledger on disk needs the `sqlite` feature.
     #[cfg(not(feature = "sqlite"))]
-    pub(crate) fn open_ledger(&self, _: &Keys) -> Result<Arc<dyn Ledger>, Error> {
+    pub fn open_archive(&self, _: &Keys) -> Result<Arc<dyn Archive>, Error> {
         let fix =
             "a ledger on disk needs the `sqlite` feature; turn it on, or give the builder a ledger";
         Err(writgate_core::Invalid::new(fix).into())

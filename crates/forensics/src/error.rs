@@ -1,0 +1,47 @@
+use std::io;
+
+use writgate_runtime::core::{Error as GateError, Invalid, LedgerError};
+
+/// Why an investigation could not go on. Damage that can be placed is reported as data instead.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The ledger could not be read, or a policy could not be loaded.
+    #[error(transparent)]
+    Kernel(#[from] writgate_runtime::Error),
+    /// What was given cannot be used. The text says why, and what would do.
+    #[error("{0}")]
+    Unusable(String),
+    /// Reading or writing failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl Error {
+    /// Whether the ledger holds no such run.
+    pub fn is_unknown_run(&self) -> bool {
+        matches!(self, Self::Kernel(writgate_runtime::Error::Gate(GateError::UnknownRun(_))))
+    }
+
+    pub(crate) fn unusable(why: impl Into<String>) -> Self {
+        Self::Unusable(why.into())
+    }
+}
+
+impl From<GateError> for Error {
+    fn from(error: GateError) -> Self {
+        Self::Kernel(error.into())
+    }
+}
+
+impl From<LedgerError> for Error {
+    fn from(error: LedgerError) -> Self {
+        Self::Kernel(error.into())
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(invalid: Invalid) -> Self {
+        Self::Unusable(invalid.to_string())
+    }
+}
