@@ -13,7 +13,7 @@ use crate::error::Error;
 pub(crate) const LOCAL_POLICY: &str = "writgate.yaml";
 
 /// The flags that all commands share.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Common options", about = None, long_about = None)]
 pub(crate) struct Settings {
     /// A policy file or a preset [default: ./writgate.yaml once trusted, else safe]
@@ -27,18 +27,21 @@ pub(crate) struct Settings {
     pub(crate) db: Option<PathBuf>,
     /// The folder of keys [default: keys in WRITGATE_HOME]
     #[arg(long, global = true, value_name = "DIR")]
-    keys: Option<PathBuf>,
+    pub(crate) keys: Option<PathBuf>,
     /// A file or an HTTP endpoint beyond this machine's reach that also gets every checkpoint
     #[arg(long, global = true, value_name = "PATH|URL")]
     pub(crate) checkpoint_sink: Option<PathBuf>,
     /// Print JSON on stdout, and nothing else there
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    /// The state folder that an installed hook has pinned, in place of WRITGATE_HOME.
+    #[arg(skip)]
+    pub(crate) state: Option<PathBuf>,
 }
 
 impl Settings {
     pub(crate) fn home(&self) -> Result<Home, Error> {
-        let mut home = Home::locate()?;
+        let mut home = self.state.as_ref().map(Home::at).map_or_else(Home::locate, Ok)?;
         if let Some(db) = &self.db {
             home = home.with_ledger(local("--db", db)?);
         }
@@ -90,13 +93,19 @@ impl Settings {
     }
 
     /// The ledger, for commands that only look.
-    pub(crate) fn ledger(&self) -> Result<Arc<dyn Ledger>, Error> {
-        Ok(Arc::new(SqliteLedger::open_read_only(self.home()?.ledger_path())?))
+    pub(crate) fn ledger(&self) -> Result<SqliteLedger, Error> {
+        Ok(SqliteLedger::open_read_only(self.home()?.ledger_path())?)
     }
 
-    /// The ledger, for signing and pruning.
-    pub(crate) fn archive(&self) -> Result<Arc<dyn Archive>, Error> {
-        Ok(self.home()?.open_archive(&self.ledger_keys()?)?)
+    /// The same, of whichever kind it is.
+    pub(crate) fn reader(&self) -> Result<Arc<dyn Ledger>, Error> {
+        Ok(Arc::new(self.ledger()?))
+    }
+
+    /// The ledger, for signing and pruning. A flush gives `copy` the whole checkpoint log.
+    pub(crate) fn archive(&self, copy: Option<&Path>) -> Result<Arc<dyn Archive>, Error> {
+        let home = copy.into_iter().fold(self.home()?, Home::with_checkpoint_copy);
+        Ok(home.open_archive(&self.ledger_keys()?)?)
     }
 
     /// Verifies the ledger, even one that cannot be opened.

@@ -12,7 +12,10 @@ pub(crate) fn title(event: &Event) -> String {
         Event::Call(attempt) => call(attempt),
         Event::Grant { attempt, .. } => format!("a grant of {}", attempt.call.capability()),
         Event::Malformed { .. } => "a malformed request".into(),
-        Event::Open { principal, .. } => format!("opened for {}", principal.id()),
+        Event::Open { principal, lineage, .. } => {
+            let parent = lineage.ancestors.last().map(|run| format!(", as a child of {run}"));
+            format!("opened for {}{}", principal.id(), parent.unwrap_or_default())
+        }
         Event::Turn { .. } => "the host passed on a prompt, a scope or its tools".into(),
         Event::Complete(done) => completion(done),
         Event::Answer { asked, answer: Answer::Approve(reach), by, .. } => {
@@ -21,6 +24,22 @@ pub(crate) fn title(event: &Event) -> String {
         Event::Answer { asked, by, .. } => format!("{by} refused call {asked}"),
         Event::Stop { status, by, reason, .. } => {
             format!("{by} ordered the run {status}: {reason}")
+        }
+        Event::Usage(used) => {
+            format!("the model used {} tokens, at a cost of {}", used.tokens, used.cost.amount())
+        }
+        Event::Revoke { grant, by, .. } => format!("{by} revoked the grant of record {grant}"),
+        Event::Delegate { child, .. } => format!("delegated to the child run {child}"),
+        Event::Kin { from, news, .. } => match (&news.stop, &news.call) {
+            (Some(stop), _) => format!("its parent {from} is {}: {}", stop.status, stop.reason),
+            (None, Some(call)) => format!("its descendant {from} asked for {call}"),
+            (None, None) => format!("took in what the related run {from} has seen and used"),
+        },
+        Event::Halt { by, reason, .. } => format!("{by} halted the kernel: {reason}"),
+        Event::Epoch { by, reason, .. } => format!("{by} opened a new epoch: {reason}"),
+        Event::Alert(alert) => {
+            let runs: Vec<_> = alert.runs.iter().map(ToString::to_string).collect();
+            format!("alert {}: {} ({})", alert.rule, alert.reason, runs.join(", "))
         }
         other => clip(&serde_json::to_string(other).unwrap_or_else(|_| other.kind().into()), 300),
     }

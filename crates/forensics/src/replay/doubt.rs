@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use writgate_runtime::core::{
-    Attempt, Code, Decided, Effect, FileFact, PathPattern, ProvenanceMode, RunState, Seen,
+    Attempt, Code, Decided, Effect, FileFact, PathPattern, PolicyEngine, ProvenanceMode, Query, RunState, Seen,
     Tracking, Verdict,
 };
 
@@ -23,9 +23,15 @@ pub(super) fn doubt(
     if settled.contains(&now.code()) {
         return None;
     }
-    attempt.altered.then(|| masked(candidate, attempt)).flatten().or_else(|| {
-        untracked(candidate.policy.tracking(), recorded?.policy.tracking(), state, attempt, now)
-    })
+    let masked = attempt.altered.then(|| masked(candidate, attempt)).flatten();
+    let Some(recorded) = recorded else { return masked };
+    let (new, old) = (&candidate.policy, &recorded.policy);
+    let is_unchecked = now.decided() != Decided::Deny
+        && new.provisions().checks != old.provisions().checks
+        && !new.checks(&Query::new(state, attempt)).is_empty();
+    masked
+        .or_else(|| untracked(new.tracking(), old.tracking(), state, attempt, now))
+        .or_else(|| is_unchecked.then(|| "an external check was not run on the call".into()))
 }
 
 fn masked(candidate: &Known, attempt: &Attempt) -> Option<String> {

@@ -1,7 +1,7 @@
 //! One run under another policy.
 
 use writgate_runtime::core::{
-    Change, Decided, Event, Input, Record, RunId, RunState, Status, Stored, step,
+    Change, Decided, Event, Input, PolicyEngine, Record, RunId, RunState, Status, Stored, step,
 };
 
 use super::Changed;
@@ -35,13 +35,24 @@ impl WhatIf {
             }
             return Ok(None);
         };
-        let is_same = recorded.is_some_and(|known| known.identity == candidate.identity);
-        let mut was_pinned = false;
+        let mut is_same = recorded.is_some_and(|known| known.identity == candidate.identity);
+        let (mut was_pinned, mut overruled) = (false, None);
         if let Event::Call(attempt) | Event::Grant { attempt, .. } = &mut event {
+            // The question is what the policy would enforce.
+            is_same &= !std::mem::take(&mut attempt.observe);
             was_pinned = attempt.pinned.take_if(|_| !is_same).is_some();
+            overruled = attempt.overruled.take_if(|_| !is_same);
+            attempt.checked.retain(|_| !candidate.policy.provisions().checks.is_empty());
         }
-        let input = Input::new(stored.at, event);
-        let stepped = step(&candidate.policy, &self.state, &input);
+        let mut input = Input::new(stored.at, event);
+        let mut stepped = step(&candidate.policy, &self.state, &input);
+        // A person's yes at the host's prompt still answers a question, and lifts no denial.
+        if let (Event::Call(attempt), Some(yes), Decided::Ask) =
+            (&mut input.event, overruled, stepped.decision.decided())
+        {
+            attempt.overruled = Some(yes);
+            stepped = step(&candidate.policy, &self.state, &input);
+        }
         let (now, mut changes) = (stepped.decision, stepped.changes);
 
         let attempt = input.event.attempt();

@@ -36,7 +36,7 @@ impl AriTrace {
     /// Decides each event again, by the policy and in the workspace of `kernel`.
     pub async fn replay(self, kernel: Builder) -> Result<Vec<Replayed>, Error> {
         let clock = Arc::new(TraceClock::default());
-        let kernel = kernel.clock(clock.clone()).build()?;
+        let kernel = kernel.offline().clock(clock.clone()).build()?;
         let named = self.principal.and_then(|name| Principal::new(&name).ok());
         clock.set(self.events.first().map(|(moment, _)| moment.at).unwrap_or_default());
         let run = kernel.open(named.map_or_else(|| Principal::new("agent"), Ok)?).await?;
