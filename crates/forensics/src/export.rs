@@ -7,8 +7,20 @@ use crate::text::cell;
 use crate::{Error, Moment, Narrator};
 
 const COLUMNS: [&str; 14] = [
-    "at", "runId", "seq", "principal", "kind", "verdict", "code", "rule", "capability", "what",
-    "reason", "labels", "stopped", "hash",
+    "at",
+    "runId",
+    "seq",
+    "principal",
+    "kind",
+    "verdict",
+    "code",
+    "rule",
+    "capability",
+    "what",
+    "reason",
+    "labels",
+    "stopped",
+    "hash",
 ];
 
 /// A form in which records leave the ledger.

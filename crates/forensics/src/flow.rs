@@ -172,7 +172,8 @@ impl Flow {
         let alike = self.nodes.iter().filter(|node| node.role == role).count();
         let fits = alike < MOST || (moment.stopped.is_some() && alike < 2 * MOST);
         if fits {
-            let (heading, what, why) = (clip(&heading, 300), clip(&moment.title, 300), clip(why, 300));
+            let (heading, what, why) =
+                (clip(&heading, 300), clip(&moment.title, 300), clip(why, 300));
             self.nodes.push(Node { seq: moment.seq, role, heading, what, why });
         }
         self.left_out += u64::from(!fits);
@@ -207,10 +208,13 @@ impl Node {
             width - 16,
         );
         let heading = format!("{seq} {heading}");
-        let texts = [(&heading, line, "bold"), (what, "#111827", "normal"), (why, "#4b5563", "normal")];
+        let texts =
+            [(&heading, line, "bold"), (what, "#111827", "normal"), (why, "#4b5563", "normal")];
         for (row, (text, colour, weight)) in texts.into_iter().enumerate() {
             let (y, text) = (20 + 17 * row, markup(&clip(&crate::inert(text), COLUMNS)));
-            svg += &format!("<text y=\"{y}\" fill=\"{colour}\" font-weight=\"{weight}\">{text}</text>");
+            svg += &format!(
+                "<text y=\"{y}\" fill=\"{colour}\" font-weight=\"{weight}\">{text}</text>"
+            );
         }
         svg + "</svg></g>"
     }

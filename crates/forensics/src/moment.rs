@@ -102,8 +102,8 @@ impl Moment {
         if event.attempt().is_some() || decision.decided() != Decided::Allow {
             moment.verdict = Some(decision.decided());
             let observed = decision.terms().and_then(|terms| terms.observed.as_deref());
-            moment.observed =
-                observed.map(|it| if it.quarantines { Decided::Deny } else { it.decision.decided() });
+            moment.observed = observed
+                .map(|it| if it.quarantines { Decided::Deny } else { it.decision.decided() });
             moment.code = Some(decision.code().to_string());
             moment.rule = decision.rule().map(String::from);
             moment.reason = Some(decision.reason());

@@ -28,17 +28,23 @@ pub async fn write_page(
             if !moment.is_routine() && filter.admits(&moment) {
                 let so_far = if is_notable(&moment) { &mut notable } else { &mut ordinary };
                 *so_far += 1;
-                rows.extend((*so_far <= MOST_ROWS || moment.stopped.is_some()).then(|| row(&moment)));
+                rows.extend(
+                    (*so_far <= MOST_ROWS || moment.stopped.is_some()).then(|| row(&moment)),
+                );
             }
         }
     }
 
     let status = state.as_ref().map_or("damaged", |state| state.status().as_str());
-    let why = state.iter().flat_map(|state| state.stops()).map(|stop| {
-        paragraph("", &format!("{} at {}: {}", stop.status, stop.at, stop.reason))
-    });
+    let why = state
+        .iter()
+        .flat_map(|state| state.stops())
+        .map(|stop| paragraph("", &format!("{} at {}: {}", stop.status, stop.at, stop.reason)));
     let integrity = match summary.damaged {
-        0 => paragraph("faint", "Each record matches its hash. `writgate audit verify` shows whether any were cut or rewritten."),
+        0 => paragraph(
+            "faint",
+            "Each record matches its hash. `writgate audit verify` shows whether any were cut or rewritten.",
+        ),
         some => paragraph("alarm", &format!("Damage in {}.", count(some, "record"))),
     };
     let left_out = notable.saturating_sub(MOST_ROWS) + ordinary.saturating_sub(MOST_ROWS);
@@ -101,7 +107,9 @@ fn row(moment: &Moment) -> String {
     what.extend(moment.stopped.map(|status| paragraph("alarm", &format!("the run is {status}"))));
     what.extend(moment.damage.iter().map(|why| paragraph("alarm", &format!("damaged: {why}"))));
     let (seq, at, verdict) = (moment.seq, moment.at, verdict.unwrap_or_default());
-    format!("<tr class=\"{class}\"><td>{seq}</td><td>{at}</td><td>{verdict}</td><td>{what}</td></tr>\n")
+    format!(
+        "<tr class=\"{class}\"><td>{seq}</td><td>{at}</td><td>{verdict}</td><td>{what}</td></tr>\n"
+    )
 }
 
 fn paragraph(class: &str, text: &str) -> String {

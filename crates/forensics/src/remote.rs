@@ -71,7 +71,10 @@ impl RemoteLog {
         if self.url.scheme() == "https" {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         }
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is light to build")]
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but is light to build"
+        )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()

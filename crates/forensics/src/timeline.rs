@@ -43,7 +43,8 @@ impl Timeline {
             next: None,
             moments: Vec::new(),
         };
-        let (mut cursor, mut narrator) = (Cursor::new(run, from.saturating_sub(1)), Narrator::default());
+        let (mut cursor, mut narrator) =
+            (Cursor::new(run, from.saturating_sub(1)), Narrator::default());
         while let Some(page) = cursor.page(ledger).await? {
             for stored in &page {
                 if stored.seq < from {
@@ -51,7 +52,9 @@ impl Timeline {
                 } else if timeline.moments.len() >= limit {
                     return Ok(Self { next: Some(stored.seq), ..timeline });
                 } else {
-                    timeline.moments.extend(Some(narrator.tell(stored)).filter(|m| !m.is_routine()));
+                    timeline
+                        .moments
+                        .extend(Some(narrator.tell(stored)).filter(|m| !m.is_routine()));
                 }
             }
         }
@@ -104,7 +107,8 @@ impl Summary {
             Some(Decided::Deny) => self.denied += 1,
         }
         let cause = moment.rule.as_deref().or(moment.code.as_deref());
-        let has_room = |cause: &&str| self.refusals.len() < 100 || self.refusals.contains_key(*cause);
+        let has_room =
+            |cause: &&str| self.refusals.len() < 100 || self.refusals.contains_key(*cause);
         let cause = cause.filter(has_room).unwrap_or("others").to_owned();
         *self.refusals.entry(cause).or_default() += 1;
     }

@@ -23,14 +23,17 @@ pub fn instant(text: &str, now: Timestamp) -> Result<Timestamp, Error> {
 pub fn age(text: &str, now: Timestamp) -> Result<Timestamp, Error> {
     let before = || {
         let span = text.trim().to_lowercase().parse::<Span>().ok()?.abs();
-        let now = jiff::Timestamp::from_millisecond(now.millis()).ok()?.to_zoned_datetime(TimeZone::UTC);
+        let now =
+            jiff::Timestamp::from_millisecond(now.millis()).ok()?.to_zoned_datetime(TimeZone::UTC);
         Some(Timestamp::from_millis(now.checked_sub(span).ok()?.timestamp().as_millisecond()))
     };
     before().ok_or_else(|| Error::unusable("an age is a number and a unit, like 90d, 12h or 6mo"))
 }
 
 pub(crate) fn iso(text: &str) -> Option<Timestamp> {
-    let civil = || text.trim().parse::<DateTime>()?.to_zoned_datetime(TimeZone::UTC).map(|at| at.timestamp());
+    let civil = || {
+        text.trim().parse::<DateTime>()?.to_zoned_datetime(TimeZone::UTC).map(|at| at.timestamp())
+    };
     let exact = text.trim().parse::<jiff::Timestamp>().or_else(|_| civil()).ok()?;
     Some(Timestamp::from_millis(exact.as_millisecond()))
 }

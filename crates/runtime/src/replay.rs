@@ -93,7 +93,8 @@ impl Replay {
         }
         let changes = record.as_ref().filter(|r| r.policy.is_none()).map(|r| r.changes.clone());
         let is_pruned = record.is_none() && self.state.version() == 0;
-        let differs = if is_pruned { None } else { difference(engine, &self.state, stored, record)? };
+        let differs =
+            if is_pruned { None } else { difference(engine, &self.state, stored, record)? };
         match (differs, changes) {
             (Some(difference), _) => {
                 self.divergence = Some(Divergence { seq: self.state.version(), difference });

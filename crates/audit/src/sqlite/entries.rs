@@ -46,7 +46,8 @@ pub(super) fn apply(connection: &Connection, commit: &Commit) -> rusqlite::Resul
 
 /// The time of the latest record, for a commit that has none.
 fn latest_time(connection: &Connection) -> rusqlite::Result<Option<i64>> {
-    let mut select = connection.prepare_cached("SELECT at FROM records ORDER BY rowid DESC LIMIT 1")?;
+    let mut select =
+        connection.prepare_cached("SELECT at FROM records ORDER BY rowid DESC LIMIT 1")?;
     Ok(select.query_row([], |row| Ok(row.get(0).ok())).optional()?.flatten())
 }
 

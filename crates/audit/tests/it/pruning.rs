@@ -6,7 +6,7 @@ use writgate_core::Ledger;
 use crate::home::*;
 
 async fn cut(ledger: &dyn Ledger, run: &str, seq: u64) -> Head {
-    let hash = ledger.records(run.parse().unwrap(), seq, 1).await.unwrap()[0].hash;
+    let hash = ledger.records(run.parse().unwrap(), seq, 1).await.unwrap().remove(0).hash;
     Head { chain: run.into(), seq, hash }
 }
 

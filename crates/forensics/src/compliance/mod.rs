@@ -155,7 +155,14 @@ impl Compliance {
                 format!("{allowed} allowed, {held} put to a person, {denied} denied")
                     + &ways.collect::<String>(),
             ),
-            ("Responses", format!("{} quarantined, {} by a person", count(*quarantined, "run"), count(*answers, "answer"))),
+            (
+                "Responses",
+                format!(
+                    "{} quarantined, {} by a person",
+                    count(*quarantined, "run"),
+                    count(*answers, "answer")
+                ),
+            ),
         ]
     }
 
@@ -164,9 +171,15 @@ impl Compliance {
         let mut text = String::from("# Writgate compliance report\n\n");
         text.extend(self.overview().iter().map(|(k, v)| format!("- **{k}:** {}\n", markdown(v))));
         text += "\n| Control | Standing | Evidence | Bears on |\n|---|---|---|---|\n";
-        text.extend(self.controls.iter().map(|Control { claim, references, standing, evidence, .. }| {
-            format!("| {claim} | {} | {} | {references} |\n", standing.as_str(), markdown(evidence))
-        }));
+        text.extend(self.controls.iter().map(
+            |Control { claim, references, standing, evidence, .. }| {
+                format!(
+                    "| {claim} | {} | {} | {references} |\n",
+                    standing.as_str(),
+                    markdown(evidence)
+                )
+            },
+        ));
         text + "\nThis is evidence for a review. It certifies nothing.\n"
     }
 }
@@ -262,8 +275,12 @@ fn recorded(verified: Option<&Report>, activity: &Activity) -> Vec<Control> {
             ),
         ),
     ];
-    let control = |(id, claim, references, (standing, evidence))| {
-        Control { id, claim, references, standing, evidence }
+    let control = |(id, claim, references, (standing, evidence))| Control {
+        id,
+        claim,
+        references,
+        standing,
+        evidence,
     };
     rows.into_iter().map(control).collect()
 }

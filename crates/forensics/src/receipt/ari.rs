@@ -6,8 +6,16 @@ use sha2::{Digest, Sha256};
 use super::ReceiptRequest;
 
 pub(super) const SIGNED: [&str; 10] = [
-    "decision", "decisionId", "kernelBuild", "nonce", "policyHash", "policyVersion", "reason",
-    "requestHash", "requestNonce", "timestamp",
+    "decision",
+    "decisionId",
+    "kernelBuild",
+    "nonce",
+    "policyHash",
+    "policyVersion",
+    "reason",
+    "requestHash",
+    "requestNonce",
+    "timestamp",
 ];
 const HASHED: [&str; 6] =
     ["action", "parameters", "principalId", "requestNonce", "runId", "toolClass"];

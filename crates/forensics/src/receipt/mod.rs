@@ -69,7 +69,8 @@ impl Receipt {
             ("timestamp", at.to_string()),
         ];
         let fields = fields.into_iter().map(|(key, text)| (key.into(), Value::String(text)));
-        Self { fields: fields.collect(), ours: Map::new(), arguments: None }.with("version", VERSION)
+        Self { fields: fields.collect(), ours: Map::new(), arguments: None }
+            .with("version", VERSION)
     }
 
     /// The decision that `ledger` holds as `call`, with the arguments as they were recorded.
@@ -86,15 +87,16 @@ impl Receipt {
             Error::unusable(format!("{call} is a record of the kind `{}`, not a call", stored.kind))
         })?;
         let arguments = Value::Object(attempt.call.args().clone());
-        let mut receipt = Self::new(decision.decided(), call.to_string(), decision.reason(), stored.at)
-            .rule(decision.rule())
-            .with("code", decision.code().as_str())
-            .with("runId", call.run().to_string())
-            .with("principalId", state.map(|state| state.principal().id().to_string()))
-            .with("capability", attempt.call.capability().as_str())
-            .with("recordedArguments", arguments.clone())
-            .with("callDigest", attempt.digest.to_string())
-            .with("recordHash", hex::encode(stored.hash));
+        let mut receipt =
+            Self::new(decision.decided(), call.to_string(), decision.reason(), stored.at)
+                .rule(decision.rule())
+                .with("code", decision.code().as_str())
+                .with("runId", call.run().to_string())
+                .with("principalId", state.map(|state| state.principal().id().to_string()))
+                .with("capability", attempt.call.capability().as_str())
+                .with("recordedArguments", arguments.clone())
+                .with("callDigest", attempt.digest.to_string())
+                .with("recordHash", hex::encode(stored.hash));
         receipt.arguments = Some(arguments).filter(|args| !crate::replay::is_masked(args));
         if let Some(digest) = policy_at(ledger, call).await? {
             let text = Replay::stored_policy(ledger, digest).await?;

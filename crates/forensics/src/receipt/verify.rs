@@ -2,7 +2,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use writgate_audit::PublicKey;
 
-use super::{OURS, ReceiptRequest, VERSION, ari, arguments_hash, signed};
+use super::{OURS, ReceiptRequest, VERSION, arguments_hash, ari, signed};
 use crate::Error;
 
 /// What checking a receipt showed.
@@ -35,7 +35,9 @@ impl ReceiptCheck {
         match &self.bound {
             Some((hash, nonce)) if *hash == arguments_hash(nonce, arguments) => self,
             Some(_) => self.refuted("it is for other arguments"),
-            None => self.refuted("it does not bind the exact arguments, so it cannot vouch for these"),
+            None => {
+                self.refuted("it does not bind the exact arguments, so it cannot vouch for these")
+            }
         }
     }
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 use writgate_runtime::core::{
-    Attempt, Code, Decided, Effect, FileFact, PathPattern, PolicyEngine, ProvenanceMode, Query, RunState, Seen,
-    Tracking, Verdict,
+    Attempt, Code, Decided, Effect, FileFact, PathPattern, PolicyEngine, ProvenanceMode, Query,
+    RunState, Seen, Tracking, Verdict,
 };
 
 use super::policies::Known;
@@ -44,9 +44,8 @@ fn masked(candidate: &Known, attempt: &Attempt) -> Option<String> {
     if is_cut || facts.touches.iter().any(|fact| has_mark(&fact.to_string())) {
         return Some("what the call touches was masked or cut for the record".into());
     }
-    let is_tested = |name: &str| {
-        candidate.on_arguments.iter().any(|text| name == "…" || text.contains(name))
-    };
+    let is_tested =
+        |name: &str| candidate.on_arguments.iter().any(|text| name == "…" || text.contains(name));
     let (name, _) = call.args().iter().find(|(name, value)| is_masked(value) && is_tested(name))?;
     Some(format!("a rule may test `{name}`, which was masked or cut for the record"))
 }
@@ -56,7 +55,9 @@ pub(crate) fn is_masked(value: &Value) -> bool {
     match value {
         Value::String(text) => has_mark(text),
         Value::Array(items) => items.iter().any(is_masked),
-        Value::Object(fields) => fields.iter().any(|(key, inner)| has_mark(key) || is_masked(inner)),
+        Value::Object(fields) => {
+            fields.iter().any(|(key, inner)| has_mark(key) || is_masked(inner))
+        }
         Value::Null | Value::Bool(_) | Value::Number(_) => false,
     }
 }
@@ -83,7 +84,8 @@ fn untracked(
     let traces = |tracking: &Tracking| {
         tracking.mode != ProvenanceMode::Off && (capability.is_foreign() || !tracking.foreign_only)
     };
-    let is_exposed = [state.labels(), &attempt.labels].iter().any(|l| l.find(Seen::Untrusted).is_some());
+    let is_exposed =
+        [state.labels(), &attempt.labels].iter().any(|l| l.find(Seen::Untrusted).is_some());
     let lacks = traces(new) && (!traces(old) || (&new.own, &new.words) != (&old.own, &old.words));
     (lacks && is_exposed && facts.effect != Effect::Read && now.decided() != Decided::Deny)
         .then(|| "the arguments were not traced as this policy would trace them".into())

@@ -198,9 +198,9 @@ impl Replayer {
         if let Some(digest) = Replay::policy_named(stored) {
             run.policy = Some(self.policies.get(digest));
         }
-        let mut difference = self.decide(&mut run, stored, &moment, record).unwrap_or_else(|why| {
-            Some(Difference::Diverged(stored.seq, why))
-        });
+        let mut difference = self
+            .decide(&mut run, stored, &moment, record)
+            .unwrap_or_else(|why| Some(Difference::Diverged(stored.seq, why)));
         if let (None, Some(_), Some(damage)) = (&difference, &run.track, &moment.damage) {
             difference = Some(Difference::Diverged(stored.seq, damage.clone()));
         }

@@ -63,7 +63,10 @@ impl WhatIf {
         if doubt.is_some() && was_pinned && !self.has_changed {
             // The masked values are known to mislead, so the recorded outcome is the better guess.
             changes = did;
-        } else if attempt.is_some() && now.decided() == Decided::Allow && was.decided() != Decided::Allow {
+        } else if attempt.is_some()
+            && now.decided() == Decided::Allow
+            && was.decided() != Decided::Allow
+        {
             // No record will end a call that never ran.
             changes.push(Change::Finished(stored.seq));
         }

@@ -51,7 +51,9 @@ impl AriTrace {
                 }
                 let seq = check(&run, request).await?;
                 let stored = kernel.ledger().records(run.id(), seq, 1).await?;
-                let Some(ours) = stored.first().map(|s| Narrator::default().tell(s)) else { continue };
+                let Some(ours) = stored.first().map(|s| Narrator::default().tell(s)) else {
+                    continue;
+                };
                 moment.effect = ours.effect;
                 if ours.verdict != Some(was) {
                     difference = Some(Difference::Changed(Box::new(Changed {
@@ -169,7 +171,9 @@ fn text<'a>(value: &'a Value, pointer: &str) -> Option<&'a str> {
 /// Checks `request`, ends it with an empty result if it is allowed, and returns its record.
 async fn check(run: &Run, request: Request) -> Result<u64, Error> {
     let call = match run.check(request).await? {
-        Reply::Done(allowed) => run.report(allowed.call, Ok(Value::Null)).await.map(|_| allowed.call)?,
+        Reply::Done(allowed) => {
+            run.report(allowed.call, Ok(Value::Null)).await.map(|_| allowed.call)?
+        }
         Reply::Pending(held) => held.call,
         Reply::Denied(denied) => denied.call,
     };

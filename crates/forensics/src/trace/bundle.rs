@@ -102,7 +102,9 @@ pub fn verify_bundle(bundle: impl Read, trusted: &[PublicKey]) -> Result<BundleC
     let (mut policies, mut needed, mut seal) = (Vec::new(), Vec::new(), None);
     read_trace(bundle, &mut |item| {
         match item {
-            Item::Policy(digest, text) if Record::policy_digest(&text) == digest => policies.push(digest),
+            Item::Policy(digest, text) if Record::policy_digest(&text) == digest => {
+                policies.push(digest)
+            }
             Item::Policy(digest, _) => check.blame(format!("the policy {digest} was changed")),
             Item::Record(stored) => {
                 check.runs.extend((check.runs.last() != Some(&stored.run)).then_some(stored.run));
@@ -129,7 +131,9 @@ pub fn verify_bundle(bundle: impl Read, trusted: &[PublicKey]) -> Result<BundleC
     match seal.map(Seal::deserialize) {
         Some(Ok(seal)) => check.judge(seal, tally, trusted),
         Some(Err(why)) => check.blame(format!("its seal cannot be read: {why}")),
-        None => check.problems.insert(0, "it has no seal; `writgate audit bundle` makes one".into()),
+        None => {
+            check.problems.insert(0, "it has no seal; `writgate audit bundle` makes one".into())
+        }
     }
     Ok(check)
 }

@@ -39,7 +39,8 @@ pub fn read_trace(file: impl Read, visit: Visit<'_>) -> Result<(), Error> {
     let budget = Cell::new(MAX_BYTES);
     let text = BufReader::new(Budgeted(utf8(file)?, &budget));
     let mut json = serde_json::Deserializer::from_reader(text);
-    let mut reader = Reader { visit, budget: &budget, failure: None, is_ours: false, read: 0, ari: None };
+    let mut reader =
+        Reader { visit, budget: &budget, failure: None, is_ours: false, read: 0, ari: None };
     let mut outcome = Ok(());
     while outcome.is_ok() && json.end().is_err() {
         outcome = (&mut reader).deserialize(&mut json);
@@ -148,7 +149,8 @@ impl Reader<'_, '_> {
             match key.as_str() {
                 MARK => {
                     if fields.next_value::<Value>()?.as_u64() != Some(VERSION) {
-                        let why = format!("this Writgate reads traces of version {VERSION}; upgrade");
+                        let why =
+                            format!("this Writgate reads traces of version {VERSION}; upgrade");
                         return Err(self.fail(Error::Unusable(why)));
                     }
                     (is_marked, self.is_ours) = (true, true);

@@ -17,10 +17,14 @@ use crate::{Error, Outcome};
 #[derive(clap::Subcommand)]
 pub(crate) enum Action {
     /// Check every chain against its hashes and the signed checkpoints, and name any damage
-    #[command(after_help = "Example: writgate audit verify --public-key HEX --checkpoint kept.jsonl")]
+    #[command(
+        after_help = "Example: writgate audit verify --public-key HEX --checkpoint kept.jsonl"
+    )]
     Verify(Trust),
     /// Print every record, oldest run first
-    #[command(after_help = "Example: writgate audit export --format csv --since 30d --out march.csv")]
+    #[command(
+        after_help = "Example: writgate audit export --format csv --since 30d --out march.csv"
+    )]
     Export(Box<export::Args>),
     /// Sign all that is unsigned now, and bring the checkpoint sink up to date
     #[command(after_help = "Example: writgate audit checkpoint --out kept.jsonl")]
@@ -62,7 +66,11 @@ pub(crate) struct Prune {
     dry_run: bool,
 }
 
-pub(super) async fn run(settings: &Settings, action: Action, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) async fn run(
+    settings: &Settings,
+    action: Action,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     match action {
         Action::Verify(trust) => {
             let report = trust.verify(settings).await?;
@@ -79,7 +87,8 @@ pub(super) async fn run(settings: &Settings, action: Action, screen: &mut Screen
 
 impl Trust {
     pub(super) async fn verify(self, settings: &Settings) -> Result<Report, Error> {
-        let (keys, is_named) = (proof::trusted(settings, &self.public_key)?, !self.checkpoint.is_empty());
+        let (keys, is_named) =
+            (proof::trusted(settings, &self.public_key)?, !self.checkpoint.is_empty());
         let mut how = keys.into_iter().fold(Verification::default(), Verification::trusting);
         let mut places = self.checkpoint;
         if !is_named {
@@ -96,7 +105,9 @@ impl Trust {
             match remote.fetch(&mut copy).await {
                 Ok(()) => how = how.checkpoint_file(copy.path()),
                 // Many sinks only take.
-                Err(why) if !is_named => screen::note(WARY, "using only this machine's checkpoints", &why),
+                Err(why) if !is_named => {
+                    screen::note(WARY, "using only this machine's checkpoints", &why)
+                }
                 Err(why) => return Err(why.into()),
             }
             fetched.push(copy);
@@ -124,7 +135,11 @@ pub(super) fn refuse(report: &Report, why: &str, screen: &mut Screen) -> Result<
     Ok(Outcome::Finding)
 }
 
-async fn checkpoint(settings: &Settings, file: Option<PathBuf>, screen: &mut Screen) -> Result<Outcome, Error> {
+async fn checkpoint(
+    settings: &Settings,
+    file: Option<PathBuf>,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let mut out = file.as_deref().map(|file| Output::to(Some(file))).transpose()?;
     let copy = NamedTempFile::new()?;
     settings.archive(None)?.flush().await?;
@@ -163,7 +178,9 @@ async fn prune(settings: &Settings, args: Prune, screen: &mut Screen) -> Result<
     progress.end();
     let did = if args.dry_run { "would remove" } else { "removed" };
     let (records, runs) = (count(pruned.records, "record"), count(pruned.runs, "run"));
-    screen.line(format!("{did} {records} of {runs}, from before {before}; each run keeps its state"))?;
+    screen.line(format!(
+        "{did} {records} of {runs}, from before {before}; each run keeps its state"
+    ))?;
     screen.json(&json!({
         "before": before.to_string(), "dryRun": args.dry_run, "records": pruned.records, "runs": pruned.runs,
     }))?;
@@ -183,7 +200,9 @@ fn before(text: &str) -> Result<Timestamp, String> {
 /// Whoever writes `6m` for six months must not lose all but six minutes.
 fn unambiguous(age: &str) -> Result<(), String> {
     match age.trim().strip_suffix(['m', 'M']).map(str::trim) {
-        Some(n) if n.parse::<u64>().is_ok() => Err(format!("write {n}min for minutes, or {n}mo for months")),
+        Some(n) if n.parse::<u64>().is_ok() => {
+            Err(format!("write {n}min for minutes, or {n}mo for months"))
+        }
         _ => Ok(()),
     }
 }

@@ -22,7 +22,11 @@ pub(crate) struct Args {
     trust: Trust,
 }
 
-pub(super) async fn run(settings: &Settings, args: Args, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) async fn run(
+    settings: &Settings,
+    args: Args,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let scratch = settings.rooted().policy(settings.policy()?).offline();
     let scratch = scratch.build()?;
     let verified = match args.trust.verify(settings).await {

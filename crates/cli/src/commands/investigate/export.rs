@@ -23,10 +23,15 @@ pub(crate) struct Args {
     filters: Filters,
 }
 
-pub(super) async fn run(settings: &Settings, args: Args, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) async fn run(
+    settings: &Settings,
+    args: Args,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let is_csv = args.out.as_deref().and_then(Path::extension).is_some_and(|end| end == "csv");
     let format = args.format.unwrap_or(if is_csv { Format::Csv } else { Format::JsonLines });
-    export(settings, args.run.as_deref(), format, &args.filters.into(), args.out.as_deref(), screen).await
+    export(settings, args.run.as_deref(), format, &args.filters.into(), args.out.as_deref(), screen)
+        .await
 }
 
 /// Writes the records of one run or of all that pass `filter`, to `file` or else to stdout.

@@ -19,7 +19,9 @@ pub(super) enum Output {
 
 impl Output {
     pub(super) fn to(path: Option<&Path>) -> Result<Self, Error> {
-        let Some(path) = path.filter(|path| *path != Path::new("-")) else { return Ok(Self::Stdout) };
+        let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+            return Ok(Self::Stdout);
+        };
         if path.metadata().is_ok_and(|there| !there.is_file()) {
             let stream = File::options().write(true).open(path);
             return Ok(Self::Stream(BufWriter::new(stream.map_err(Error::file("write", path))?)));

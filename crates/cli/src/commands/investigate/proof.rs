@@ -76,7 +76,11 @@ pub(super) fn trusted(settings: &Settings, given: &[PublicKey]) -> Result<Vec<Pu
     Ok(settings.home()?.existing_keys()?.map(|own| own.public()).unwrap_or_default())
 }
 
-pub(super) async fn issue(settings: &Settings, args: Issue, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) async fn issue(
+    settings: &Settings,
+    args: Issue,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let (ledger, name) = (settings.reader()?, args.call.unwrap_or_else(|| "latest".into()));
     let run = named(&*ledger, &name).await?;
     let seq = match args.seq.or(name.parse().ok().map(CallId::seq)) {
@@ -102,9 +106,14 @@ async fn last_call(ledger: &dyn Ledger, run: RunId) -> Result<u64, Error> {
     last.ok_or_else(|| Error::usage(format!("{run} holds no call")))
 }
 
-pub(super) async fn bundle(settings: &Settings, args: Bundle, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) async fn bundle(
+    settings: &Settings,
+    args: Bundle,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let ledger = settings.reader()?;
-    let mut runs = if args.all { writgate_forensics::all_runs(&*ledger).await? } else { Vec::new() };
+    let mut runs =
+        if args.all { writgate_forensics::all_runs(&*ledger).await? } else { Vec::new() };
     let latest = (args.runs.is_empty() && !args.all).then_some("latest");
     for name in args.runs.iter().map(String::as_str).chain(latest) {
         let run = named(&*ledger, name).await?;
@@ -140,7 +149,11 @@ fn taints(report: &Report, runs: &[RunId]) -> bool {
     report.more_findings > 0 || report.findings.iter().any(|f| f.run.as_ref().is_none_or(concerns))
 }
 
-pub(super) fn check_bundle(settings: &Settings, args: &Signed, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) fn check_bundle(
+    settings: &Settings,
+    args: &Signed,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let keys = trusted(settings, &args.public_key)?;
     let check = verify_bundle(input(&args.file)?, &keys).map_err(about(&args.file))?;
     for problem in &check.problems {
@@ -148,13 +161,20 @@ pub(super) fn check_bundle(settings: &Settings, args: &Signed, screen: &mut Scre
     }
     if let (true, Some(key), Some(at)) = (check.is_valid(), check.key, &check.sealed_at) {
         let (records, runs) = (count(check.records, "record"), count(check.runs.len(), "run"));
-        screen.parts(&[(GOOD, &"valid"), (PLAIN, &format!(": {records} of {runs}, sealed at {at} by {key}"))])?;
+        screen.parts(&[
+            (GOOD, &"valid"),
+            (PLAIN, &format!(": {records} of {runs}, sealed at {at} by {key}")),
+        ])?;
     }
     screen.json(&with_validity(json!(check), check.is_valid()))?;
     Ok(Outcome::fine_if(check.is_valid()))
 }
 
-pub(super) fn check_receipt(settings: &Settings, args: &ReceiptArgs, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) fn check_receipt(
+    settings: &Settings,
+    args: &ReceiptArgs,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let Signed { file, public_key } = &args.signed;
     let whole = read_json(input(file)?).map_err(about(file))?;
     if whole.get("seal").is_some() {
@@ -181,7 +201,8 @@ pub(super) fn check_receipt(settings: &Settings, args: &ReceiptArgs, screen: &mu
 
     if let (None, Some(key)) = (&check.problem, check.key) {
         let text = |at| receipt.pointer(at).and_then(Value::as_str).unwrap_or_default();
-        let said = format!(": {} ({}) at {}", text("/decision"), text("/decisionId"), text("/timestamp"));
+        let said =
+            format!(": {} ({}) at {}", text("/decision"), text("/decisionId"), text("/timestamp"));
         screen.parts(&[(GOOD, &"valid"), (PLAIN, &said)])?;
         if let Some(arguments) = receipt.pointer("/writgate/recordedArguments") {
             screen.line(format!("{} {arguments}", text("/writgate/capability")))?;
@@ -190,11 +211,14 @@ pub(super) fn check_receipt(settings: &Settings, args: &ReceiptArgs, screen: &mu
         screen.parts(&[(FAINT, &format!("signed by {key}"))])?;
         match (check.binds_arguments, args.args.is_some() || request.is_some()) {
             (true, true) => screen.line("it is for exactly the arguments given")?,
-            (true, false) => screen.line("it binds the exact arguments; compare them with --args")?,
+            (true, false) => {
+                screen.line("it binds the exact arguments; compare them with --args")?
+            }
             (false, _) => screen.parts(&[(WARY, &"it does not bind the exact arguments")])?,
         }
         if !check.unsigned.is_empty() {
-            screen.parts(&[(WARY, &format!("no signature covers: {}", check.unsigned.join(", ")))])?;
+            screen
+                .parts(&[(WARY, &format!("no signature covers: {}", check.unsigned.join(", ")))])?;
         }
     } else {
         let problem = check.problem.as_deref().unwrap_or_default();
@@ -205,7 +229,10 @@ pub(super) fn check_receipt(settings: &Settings, args: &ReceiptArgs, screen: &mu
 }
 
 fn with_validity(mut check: Value, is_valid: bool) -> Value {
-    check.as_object_mut().into_iter().for_each(|all| drop(all.insert("valid".into(), is_valid.into())));
+    check
+        .as_object_mut()
+        .into_iter()
+        .for_each(|all| drop(all.insert("valid".into(), is_valid.into())));
     check
 }
 

@@ -39,7 +39,11 @@ pub(crate) struct FileArgs {
     views: Views,
 }
 
-pub(super) async fn run(settings: &Settings, args: Args, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) async fn run(
+    settings: &Settings,
+    args: Args,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let other = other_policy(settings, args.preset)?;
     let viewer = Viewer::new(args.views, other.is_none() && !args.which.all);
     let mut replayer = replayer(settings, other.as_ref())?;
@@ -59,20 +63,26 @@ pub(super) async fn run(settings: &Settings, args: Args, screen: &mut Screen) ->
     report.finish(screen)
 }
 
-pub(super) async fn file(settings: &Settings, args: FileArgs, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) async fn file(
+    settings: &Settings,
+    args: FileArgs,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let other = other_policy(settings, args.preset)?;
     let mut replayer = replayer(settings, other.as_ref())?;
     let progress = Progress::new("replaying");
     let size = args.file.metadata().ok().map(|file| file.len()).filter(|size| *size > 0);
     let text = Measured { file: input(&args.file)?, read: 0, size, progress: progress.clone() };
-    let mut report = Report::new(Viewer::new(args.views, other.is_none()), other.is_some(), progress);
+    let mut report =
+        Report::new(Viewer::new(args.views, other.is_none()), other.is_some(), progress);
     let mut ari = None;
     let read = read_trace(text, &mut |item| {
         match item {
             Item::Policy(digest, text) => replayer.hold(digest, Some(&text)),
             Item::Record(stored) => report.record(&mut replayer, &stored, screen)?,
             Item::Field(name, _) if name == "filtered" => {
-                let why = "it was written with a filter, so it cannot be replayed; export the whole run";
+                let why =
+                    "it was written with a filter, so it cannot be replayed; export the whole run";
                 return Err(writgate_forensics::Error::Unusable(why.into()));
             }
             Item::Field(..) => {}
@@ -103,11 +113,16 @@ async fn foreign(
     let policy = match (other, trace.preset) {
         (Some(other), _) => other,
         (None, Some(preset)) => {
-            screen::note(WARY, "note", &format!("deciding by our preset {}, which it names", preset.name()));
+            screen::note(
+                WARY,
+                "note",
+                &format!("deciding by our preset {}, which it names", preset.name()),
+            );
             preset.into()
         }
         (None, None) => {
-            let why = "it names no preset of ours, so it is compared with `safe`; choose with --policy";
+            let why =
+                "it names no preset of ours, so it is compared with `safe`; choose with --policy";
             screen::note(WARY, "note", &why);
             Preset::Safe.into()
         }
@@ -118,9 +133,14 @@ async fn foreign(
     Ok(replayed.iter().try_for_each(|one| report.take(one, screen))?)
 }
 
-fn other_policy(settings: &Settings, preset: Option<Preset>) -> Result<Option<PolicyChoice>, Error> {
+fn other_policy(
+    settings: &Settings,
+    preset: Option<Preset>,
+) -> Result<Option<PolicyChoice>, Error> {
     match (preset, &settings.policy) {
-        (Some(_), Some(_)) => Err(Error::usage("give --policy (or WRITGATE_POLICY) or --preset, not both")),
+        (Some(_), Some(_)) => {
+            Err(Error::usage("give --policy (or WRITGATE_POLICY) or --preset, not both"))
+        }
         (None, Some(_)) => settings.policy().map(Some),
         (preset, None) => Ok(preset.map(PolicyChoice::from)),
     }
@@ -148,4 +168,3 @@ impl Read for Measured {
         Ok(more)
     }
 }
-

@@ -32,16 +32,38 @@ impl Report {
     pub(super) fn new(viewer: Viewer, is_what_if: bool, progress: Progress) -> Self {
         let (totals, run, name, divergences, timeline, damage) = Default::default();
         let (is_binding, listed) = (true, 0);
-        Self { viewer, progress, is_what_if, is_binding, totals, run, name, listed, divergences, timeline, damage }
+        Self {
+            viewer,
+            progress,
+            is_what_if,
+            is_binding,
+            totals,
+            run,
+            name,
+            listed,
+            divergences,
+            timeline,
+            damage,
+        }
     }
 
-    pub(super) fn begin(&mut self, name: String, principal: String, screen: &mut Screen) -> io::Result<()> {
+    pub(super) fn begin(
+        &mut self,
+        name: String,
+        principal: String,
+        screen: &mut Screen,
+    ) -> io::Result<()> {
         self.totals.runs += 1;
         self.name.clone_from(&name);
         self.viewer.begin(name, principal, screen)
     }
 
-    pub(super) fn record(&mut self, replayer: &mut Replayer, stored: &Stored, screen: &mut Screen) -> io::Result<()> {
+    pub(super) fn record(
+        &mut self,
+        replayer: &mut Replayer,
+        stored: &Stored,
+        screen: &mut Screen,
+    ) -> io::Result<()> {
         let replayed = replayer.take(stored);
         if self.run.replace(stored.run) != Some(stored.run) {
             self.begin(stored.run.to_string(), replayer.principal().into(), screen)?;
@@ -66,7 +88,11 @@ impl Report {
             }
             if let Some(changed) = changed.filter(|_| screen.is_json()) {
                 let Value::Object(mut change) = json!(changed) else { return Ok(()) };
-                let place = [("runId", json!(self.name)), ("seq", json!(moment.seq)), ("title", json!(moment.title))];
+                let place = [
+                    ("runId", json!(self.name)),
+                    ("seq", json!(moment.seq)),
+                    ("title", json!(moment.title)),
+                ];
                 change.extend(place.map(|(key, value)| (key.into(), value)));
                 let before = if self.listed == 0 { "{\"changes\":[\n" } else { ",\n" };
                 screen.raw_json(&format!("{before}{}", Value::from(change)))?;
@@ -88,11 +114,19 @@ impl Report {
         self.viewer.finish(screen)?;
         self.damage.iter().for_each(|what| screen::note(BAD, "damaged", what));
         let is_whole = self.damage.is_empty() && self.viewer.summary.damaged == 0;
-        let Totals { runs, records, requests, changed, stricter, looser, unknown, .. } = self.totals;
+        let Totals { runs, records, requests, changed, stricter, looser, unknown, .. } =
+            self.totals;
         let of = if runs == 1 { self.name.clone() } else { count(runs, "run") };
         if !self.is_what_if && self.totals.is_same() {
-            let (style, word) = if is_whole { (GOOD, "the same") } else { (WARY, "the same, as far as it can be read") };
-            screen.parts(&[(style, &word), (PLAIN, &format!(": {} of {of}", count(records, "record")))])?;
+            let (style, word) = if is_whole {
+                (GOOD, "the same")
+            } else {
+                (WARY, "the same, as far as it can be read")
+            };
+            screen.parts(&[
+                (style, &word),
+                (PLAIN, &format!(": {} of {of}", count(records, "record"))),
+            ])?;
         } else if self.is_what_if {
             let style = if self.totals.is_same() { GOOD } else { WARY };
             let change = format!("{} of {} changed", changed, count(requests, "verdict"));

@@ -123,7 +123,8 @@ impl From<Filters> for Filter {
         let mut filter = Self::default();
         filter.verdicts = given.verdict;
         filter.verdicts.extend([Decided::Ask, Decided::Deny].into_iter().filter(|_| given.denied));
-        (filter.capabilities, filter.rules, filter.kinds) = (given.capability, given.rule, given.kind);
+        (filter.capabilities, filter.rules, filter.kinds) =
+            (given.capability, given.rule, given.kind);
         (filter.text, filter.since, filter.until) = (given.grep, given.since, given.until);
         filter
     }

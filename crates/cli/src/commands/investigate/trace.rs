@@ -34,10 +34,15 @@ pub(crate) struct Args {
     views: Views,
 }
 
-pub(super) async fn run(settings: &Settings, args: Args, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) async fn run(
+    settings: &Settings,
+    args: Args,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let Args { mut which, follow, html, export, out, views } = args;
     let is_page = html.is_some()
-        || (export.is_none() && out.as_deref().and_then(Path::extension).is_some_and(|end| end == "html"));
+        || (export.is_none()
+            && out.as_deref().and_then(Path::extension).is_some_and(|end| end == "html"));
     let mut file = html.or(export);
     // In `trace --html RUN` the flag has taken the run for its file.
     if let Some(run) = file.as_ref().and_then(|file| file.to_str()?.parse::<RunId>().ok()) {
@@ -125,12 +130,15 @@ async fn write(
     let mut about = Map::new();
     if let [run] = runs {
         about.insert("runId".into(), run.to_string().into());
-        if let Ok(Value::Object(fields)) = RunState::read(ledger, *run).await.map(|s| describe_run(&s)) {
+        if let Ok(Value::Object(fields)) =
+            RunState::read(ledger, *run).await.map(|s| describe_run(&s))
+        {
             about.extend(fields);
         }
     }
     about.extend((!filter.is_empty()).then(|| ("filtered".into(), true.into())));
-    let (mut out, mut writer, mut narrator) = (Output::to(file)?, TraceWriter::default(), Narrator::default());
+    let (mut out, mut writer, mut narrator) =
+        (Output::to(file)?, TraceWriter::default(), Narrator::default());
     out.write(screen, &TraceWriter::opening(ledger, runs, about).await?)?;
     let mut walk = Walk::over(ledger, runs, "exporting").await;
     if out.is_stdout() {

@@ -65,7 +65,12 @@ impl Viewer {
     }
 
     /// Moves on to the run `name`.
-    pub(super) fn begin(&mut self, name: String, about: String, screen: &mut Screen) -> io::Result<()> {
+    pub(super) fn begin(
+        &mut self,
+        name: String,
+        about: String,
+        screen: &mut Screen,
+    ) -> io::Result<()> {
         self.draw(screen)?;
         (self.heading, self.flow) = (Some((name, about)), Flow::default());
         Ok(())
@@ -109,7 +114,8 @@ impl Viewer {
             "{records}: {allowed} allowed, {held} put to a person, {denied} denied; {quarantined} quarantined"
         ))?;
         if observed > 0 {
-            screen.parts(&[(WARY, &format!("observe mode let {observed} of the allowed through"))])?;
+            screen
+                .parts(&[(WARY, &format!("observe mode let {observed} of the allowed through"))])?;
         }
         let mut causes = Vec::from_iter(&self.summary.refusals);
         causes.sort_by_key(|(_, times)| std::cmp::Reverse(**times));
@@ -135,10 +141,19 @@ impl Viewer {
         match moment.verdict {
             Some(verdict) => {
                 let rule = rule.as_ref().filter(|_| verdict != Decided::Allow);
-                screen.decision(*seq, verdict, &what, &why(code.as_deref(), rule, reason.as_deref()))?;
+                screen.decision(
+                    *seq,
+                    verdict,
+                    &what,
+                    &why(code.as_deref(), rule, reason.as_deref()),
+                )?;
             }
             None if moment.kind == "alert" => {
-                screen.parts(&[(FAINT, &format!("{seq:>4}  ")), (BAD, &"alert  "), (PLAIN, &what)])?;
+                screen.parts(&[
+                    (FAINT, &format!("{seq:>4}  ")),
+                    (BAD, &"alert  "),
+                    (PLAIN, &what),
+                ])?;
             }
             None => screen.parts(&[(FAINT, &format!("{seq:>4}         {what}"))])?,
         }
@@ -146,7 +161,9 @@ impl Viewer {
         notes.chain(moment.gains()).try_for_each(|note| screen.detail(&note))?;
         let stop = moment.stopped.map(|status| format!("the run is {status}"));
         let damage = moment.damage.as_ref().map(|why| format!("record {seq} is damaged: {why}"));
-        stop.iter().chain(&damage).try_for_each(|text| screen.parts(&[(PLAIN, &margin), (BAD, text)]))
+        stop.iter()
+            .chain(&damage)
+            .try_for_each(|text| screen.parts(&[(PLAIN, &margin), (BAD, text)]))
     }
 
     fn pause(&mut self, screen: &mut Screen) -> io::Result<()> {
@@ -167,7 +184,8 @@ impl Viewer {
 
 fn why(code: Option<&str>, rule: Option<&String>, reason: Option<&str>) -> String {
     let rule = rule.map(|rule| format!("[{rule}]"));
-    let cause: Vec<&str> = code.filter(|code| *code != "allowed").into_iter().chain(rule.as_deref()).collect();
+    let cause: Vec<&str> =
+        code.filter(|code| *code != "allowed").into_iter().chain(rule.as_deref()).collect();
     let reason = reason.unwrap_or_default();
     if cause.is_empty() { reason.into() } else { format!("{}: {reason}", cause.join(" ")) }
 }
@@ -182,7 +200,9 @@ fn show_change(changed: &Changed, screen: &mut Screen) -> io::Result<()> {
     };
     let stop = match (stopped, stops) {
         (None, Some(status)) => format!(", and the run is {status}"),
-        (Some(status), None) if now.is_some() => format!(", and it does not leave the run {status}"),
+        (Some(status), None) if now.is_some() => {
+            format!(", and it does not leave the run {status}")
+        }
         _ => String::new(),
     };
     let caveat = if *exact { "" } else { " (if the agent had gone on as it did)" };

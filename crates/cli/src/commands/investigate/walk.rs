@@ -117,7 +117,11 @@ impl<'a> Walk<'a> {
     pub(super) fn report_damage(&mut self, stored: &Stored, moment: &Moment) {
         if let Some(damage) = &moment.damage {
             self.progress.end();
-            screen::note(BAD, "damaged", &format!("{}, record {}: {damage}", stored.run, stored.seq));
+            screen::note(
+                BAD,
+                "damaged",
+                &format!("{}, record {}: {damage}", stored.run, stored.seq),
+            );
             self.is_damaged = true;
         }
     }
@@ -133,8 +137,11 @@ impl<'a> Walk<'a> {
                 let latest = self.ledger.runs(None, WATCHED).await?;
                 self.places.retain(|run, _| latest.contains(run));
                 for run in latest.into_iter().rev() {
-                    let mut ahead = self.places.get(&run).map_or(Cursor::new(run, 0), |p| p.cursor.clone());
-                    if ahead.page(self.ledger).await?.is_some() && which.admits(self.ledger, run).await {
+                    let mut ahead =
+                        self.places.get(&run).map_or(Cursor::new(run, 0), |p| p.cursor.clone());
+                    if ahead.page(self.ledger).await?.is_some()
+                        && which.admits(self.ledger, run).await
+                    {
                         self.waiting.push_back(run);
                     }
                 }
