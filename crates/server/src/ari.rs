@@ -5,7 +5,7 @@
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use writgate_runtime::core::{
-    CapabilityId, Code, GrantRequest, Invalid, Lease, Source, Status, Timestamp,
+    CapabilityId, Code, Decided, GrantRequest, Invalid, Lease, Source, Status, Timestamp,
 };
 use writgate_runtime::{Frame, Principal, Reply, Request, Run};
 
@@ -170,7 +170,8 @@ fn allowed<T>(reply: Reply<T>) -> Result<T, Failure> {
             let message =
                 format!("Approval required: {why}. Repeat the call once a person approves {id}");
             Err(Failure::new(StatusCode::FORBIDDEN, held.question.code().as_str(), message)
-                .of(held.call))
+                .of(held.call)
+                .standing_for(Decided::Ask))
         }
         Reply::Denied(denied) => {
             let status = match denied.denial.code {
@@ -178,7 +179,7 @@ fn allowed<T>(reply: Reply<T>) -> Result<T, Failure> {
                 Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
                 _ => StatusCode::FORBIDDEN,
             };
-            Err(Failure::denied(status, denied))
+            Err(Failure::denied(status, denied).standing_for(Decided::Deny))
         }
     }
 }

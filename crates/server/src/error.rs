@@ -8,6 +8,9 @@ pub enum Error {
     /// A credential is unfit. The message never quotes it.
     #[error("{0}")]
     Credential(String),
+    /// A setting cannot be used.
+    #[error("{0}")]
+    Setting(String),
     /// Routes without authentication were asked for on an address that others can reach.
     #[error("{0} is not a loopback address, so every route needs authentication there")]
     OpenBeyondLoopback(SocketAddr),

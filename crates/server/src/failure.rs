@@ -1,7 +1,9 @@
+use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
 use serde_json::{Value, json};
-use writgate_runtime::core::{CallId, Code, Denied, Error as GateError};
+use writgate_runtime::core::{CallId, Code, Decided, Denied, Error as GateError, LedgerError};
 
 /// A request that got no verdict, or whose route has no way to carry one.
 pub(crate) struct Failure {
@@ -10,6 +12,16 @@ pub(crate) struct Failure {
     message: String,
     /// The record of it, where there is one.
     call: Option<CallId>,
+    verdict: Option<Decided>,
+    /// Seconds.
+    retry_after: Option<u64>,
+}
+
+/// What the metrics and the log are told of a response, as its extension.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Outcome {
+    pub(crate) verdict: Option<Decided>,
+    pub(crate) code: Option<&'static str>,
 }
 
 /// What a route adds to the body of a failure.
@@ -22,8 +34,29 @@ pub(crate) enum Shape {
 }
 
 impl Failure {
+    pub(crate) const UNAVAILABLE: &str = "unavailable";
+    const UNRECORDED: &str = "unrecorded";
+
     pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
-        Self { status, code, message: message.into(), call: None }
+        Self { status, code, message: message.into(), call: None, verdict: None, retry_after: None }
+    }
+
+    pub(crate) fn malformed(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, Code::MalformedRequest.as_str(), message)
+    }
+
+    pub(crate) fn unauthenticated() -> Self {
+        let message = "send a credential as `Authorization: Bearer <token>`";
+        Self::new(StatusCode::UNAUTHORIZED, "unauthenticated", message)
+    }
+
+    pub(crate) fn unsupported(message: &str) -> Self {
+        Self::new(StatusCode::NOT_IMPLEMENTED, "unsupported", message)
+    }
+
+    pub(crate) fn stopping() -> Self {
+        let message = "this connection is closing, so nothing ran; try again";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "stopping", message)
     }
 
     pub(crate) fn forbidden(message: impl Into<String>) -> Self {
@@ -36,6 +69,20 @@ impl Failure {
 
     pub(crate) fn denied(status: StatusCode, denied: Denied) -> Self {
         Self::new(status, denied.denial.code.as_str(), denied.denial.reason).of(denied.call)
+    }
+
+    /// It stands for `verdict`, on a route that has no other way to give one.
+    pub(crate) fn standing_for(self, verdict: Decided) -> Self {
+        Self { verdict: Some(verdict), ..self }
+    }
+
+    pub(crate) fn retry_after(self, seconds: u64) -> Self {
+        Self { retry_after: Some(seconds), ..self }
+    }
+
+    /// Whether it says that the ledger is away.
+    pub(crate) fn is_the_ledgers(&self) -> bool {
+        [Self::UNAVAILABLE, Self::UNRECORDED].contains(&self.code)
     }
 
     pub(crate) fn of(self, call: CallId) -> Self {
@@ -51,15 +98,31 @@ impl Failure {
         let body =
             merge(shaped, json!({"error": self.message, "code": self.code, "callId": self.call}));
         let mut response = respond(self.status, &body);
-        let extra = match self.status {
-            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
-            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "60")),
+        let retry =
+            |default| Some((header::RETRY_AFTER, self.retry_after.unwrap_or(default).into()));
+        response.headers_mut().extend(match self.status {
+            StatusCode::UNAUTHORIZED => {
+                Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
+            }
+            StatusCode::TOO_MANY_REQUESTS => retry(60),
+            // Not for a call that ran: repeating that would run it twice.
+            StatusCode::SERVICE_UNAVAILABLE if self.code != Self::UNRECORDED => retry(1),
             _ => None,
-        };
+        });
+        response.extensions_mut().insert(Outcome { verdict: self.verdict, code: Some(self.code) });
         response
-            .headers_mut()
-            .extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
-        response
+    }
+}
+
+impl From<GateError> for Failure {
+    fn from(error: GateError) -> Self {
+        writgate_runtime::Error::from(error).into()
+    }
+}
+
+impl From<LedgerError> for Failure {
+    fn from(error: LedgerError) -> Self {
+        GateError::from(error).into()
     }
 }
 
@@ -69,25 +132,42 @@ impl From<writgate_runtime::Error> for Failure {
         let (message, unavailable) = (error.to_string(), StatusCode::SERVICE_UNAVAILABLE);
         match error {
             Gate(GateError::UnknownRun(_)) => Self::not_found(message),
-            Gate(GateError::Invalid(_)) => {
-                Self::new(StatusCode::BAD_REQUEST, Code::MalformedRequest.as_str(), message)
-            }
+            Gate(GateError::Invalid(_)) => Self::malformed(message),
             Gate(GateError::Unrecorded { call, .. }) => {
-                Self::new(unavailable, "unrecorded", message).of(call)
+                Self::new(unavailable, Self::UNRECORDED, message).of(call)
             }
-            _ => Self::new(unavailable, "unavailable", message),
+            Gate(GateError::Unreadable { .. }) => Self::new(unavailable, "damaged", message),
+            _ => Self::new(unavailable, Self::UNAVAILABLE, message),
         }
     }
 }
 
 pub(crate) fn respond(status: StatusCode, body: &Value) -> Response {
+    let mut text = serde_json::to_vec(body).unwrap_or_default();
+    text.push(b'\n');
+    let mut response = respond_as(status, "application/json", text);
+    // Ari Kernel's routes say `allowed` or `granted`.
+    let agreed =
+        || (body.get("allowed").or(body.get("granted"))?.as_bool()?).then_some(Decided::Allow);
+    let verdict = body.get("verdict").and_then(|word| Decided::deserialize(word).ok());
+    if let verdict @ Some(_) = verdict.or_else(agreed) {
+        response.extensions_mut().insert(Outcome { verdict, code: None });
+    }
+    response
+}
+
+pub(crate) fn respond_as(
+    status: StatusCode,
+    kind: &'static str,
+    body: impl Into<Body>,
+) -> Response {
     let headers = [
-        (header::CONTENT_TYPE, "application/json"),
+        (header::CONTENT_TYPE, kind),
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
     let headers = headers.map(|(name, value)| (name, HeaderValue::from_static(value)));
-    (status, headers, format!("{body}\n")).into_response()
+    (status, headers, body.into()).into_response()
 }
 
 /// The fields of `base`, then those of `more` that are not null.

@@ -1,39 +1,51 @@
 //! What every request goes through before its handler.
 
+use std::net::IpAddr;
 use std::str::FromStr;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use axum::body::Body;
-use axum::extract::{FromRequestParts, RawPathParams, Request};
+use axum::extract::RawPathParams;
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
-use http_body_util::BodyExt;
+use axum::http::{HeaderMap, Method, StatusCode};
 use serde_json::json;
 use writgate_runtime::core::{Code, Invalid, PrincipalId, RunId, json};
 use writgate_runtime::{Principal, Run};
 
+use crate::app::App;
+use crate::body::{MAX_BODY, Read, SMALL_BODY};
 use crate::credentials::Caller;
-use crate::failure::Failure;
+use crate::failure::{Failure, Shape};
 use crate::fields::{Fields, missing};
+use crate::net::Link;
 use crate::origin;
-use crate::sidecar::App;
+use crate::route::Route;
+use crate::throttle::Account;
 
-/// The largest request body, in bytes.
-pub const MAX_BODY: usize = 8 << 20;
-/// How long a body may take to arrive.
-const BODY_TIME: Duration = Duration::from_secs(30);
-
-/// A request from a known caller, with its body read.
+/// A request from a caller who may use its route, with its body read.
 pub(crate) struct Intake {
-    pub(crate) app: Arc<App>,
+    pub(crate) app: App,
     pub(crate) caller: Caller,
     pub(crate) query: Option<String>,
+    pub(crate) headers: HeaderMap,
+    pub(crate) link: Arc<Link>,
+    /// `None` on a Unix socket.
+    pub(crate) client: Option<IpAddr>,
+    operator: Option<Arc<str>>,
     params: Option<RawPathParams>,
-    body: Result<Vec<u8>, (StatusCode, String)>,
+    body: Read,
+    /// Whom it counts against, once that is known.
+    account: OnceLock<Account>,
 }
 
-/// Who may use a route that names a run.
+impl Drop for Intake {
+    fn drop(&mut self) {
+        self.account.get().into_iter().for_each(|account| self.app.station.throttle.leave(account));
+    }
+}
+
+/// Who may use a route.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Needs {
     /// Acting in the run: its token or a host.
@@ -44,25 +56,83 @@ pub(crate) enum Needs {
     Operator,
     /// Looking at the run.
     Anyone,
+    /// No credential at all.
+    Nothing,
 }
 
 impl Intake {
     pub(crate) async fn read(
-        app: Arc<App>,
-        request: Request,
-        open_route: bool,
+        app: App,
+        route: &Route,
+        link: Arc<Link>,
+        client: Option<IpAddr>,
+        (parts, params, body): (Parts, Option<RawPathParams>, Body),
     ) -> Result<Self, Failure> {
-        let (mut parts, body) = request.into_parts();
-        let caller = origin::check(&parts.headers, app.address)
-            .and_then(|()| app.credentials.identify(&app.kernel, &parts.headers, open_route));
-        let body = read_body(&parts, body, if caller.is_ok() { MAX_BODY } else { 0 }).await;
-        let params = RawPathParams::from_request_parts(&mut parts, &()).await.ok();
-        Ok(Self { app, caller: caller?, query: parts.uri.query().map(String::from), params, body })
+        let (Parts { headers, uri, .. }, station) = (parts, &app.station);
+        let is_open = route.needs == Needs::Nothing;
+        let known = origin::check(&headers, &link, &station.options.proxies, route.linkable)
+            .and_then(|()| {
+                let known =
+                    app.credentials.identify(&app.kernel, &headers, route.shape != Shape::V1);
+                if is_open { Ok(known.unwrap_or((Caller::Stranger, None))) } else { known }
+            });
+        let (refusal, (caller, operator), limit) = match known {
+            Ok(known) => (None, known, if is_open { SMALL_BODY } else { MAX_BODY }),
+            Err(refusal) => (Some(refusal), (Caller::Stranger, None), 0),
+        };
+        let body = station.buffers.read(&caller, &headers, body, limit).await;
+        let (query, account) = (uri.query().map(String::from), OnceLock::new());
+        let intake =
+            Self { app, caller, query, headers, link, client, operator, params, body, account };
+        if let Some(refusal) = refusal {
+            intake.charge(Account::Stranger(client))?;
+            return Err(refusal);
+        }
+        if is_open {
+            return Ok(intake);
+        }
+        intake.require(route.needs)?;
+        if route.method == Method::POST && route.commits {
+            intake.settle_in().await?;
+        } else if !intake.link.working() {
+            return Err(Failure::stopping());
+        }
+        // The shared token is charged once it has named a principal or a run.
+        match &intake.caller {
+            Caller::Host(Some(own)) => intake.charge(Account::Principal(own.id().clone()))?,
+            Caller::Run(own) => intake.charge(Account::Principal(intake.app.owner(*own).await?))?,
+            _ => {}
+        }
+        Ok(intake)
+    }
+
+    /// Readies an authenticated request to commit: its connection stays, and the ledger is there.
+    pub(crate) async fn settle_in(&self) -> Result<(), Failure> {
+        if !self.link.working() {
+            return Err(Failure::stopping());
+        }
+        self.app.station.readiness.admit().await
+    }
+
+    /// Counts the request against the limits of `account`, unless it has been counted.
+    fn charge(&self, account: Account) -> Result<(), Failure> {
+        if self.account.get().is_none() {
+            self.app.station.throttle.enter(&account, Instant::now())?;
+            self.account.get_or_init(|| account);
+        }
+        Ok(())
     }
 
     /// The name under which the caller's orders and answers are recorded.
     pub(crate) fn who(&self) -> &str {
-        if matches!(self.caller, Caller::Operator) { "operator" } else { "host" }
+        let shared = if matches!(self.caller, Caller::Operator) { "operator" } else { "host" };
+        self.operator.as_deref().unwrap_or(shared)
+    }
+
+    /// The body as it was sent.
+    pub(crate) fn bytes(&self) -> Result<&[u8], Failure> {
+        let code = Code::MalformedRequest.as_str();
+        self.body.as_deref().map_err(|(status, why)| Failure::new(*status, code, why))
     }
 
     /// A parameter of the query, decoded.
@@ -71,13 +141,26 @@ impl Intake {
         pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
     }
 
+    /// A parameter of the query that is an id or one of a few words.
+    pub(crate) fn word<T: FromStr<Err = Invalid>>(&self, name: &str) -> Result<Option<T>, Failure> {
+        let parsed = self.asked(name).map(|text| text.parse()).transpose();
+        parsed.map_err(|why| Failure::malformed(format!("`{name}`: {why}")))
+    }
+
+    pub(crate) fn number(&self, name: &str) -> Result<Option<usize>, Failure> {
+        let parsed = self.asked(name).map(|text| text.parse()).transpose();
+        parsed.map_err(|_| Failure::malformed(format!("`{name}` is a whole number, 0 or more")))
+    }
+
+    /// A part of the path.
+    pub(crate) fn segment(&self, name: &str) -> &str {
+        self.params.iter().flatten().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
+    }
+
     /// An id in the path.
     pub(crate) fn param<T: FromStr<Err = Invalid>>(&self, name: &str) -> Result<T, Failure> {
-        let text =
-            self.params.iter().flatten().find(|(key, _)| *key == name).map(|(_, value)| value);
-        text.unwrap_or_default()
-            .parse()
-            .map_err(|why| Failure::not_found(format!("no such {name}: {why}")))
+        let parsed = self.segment(name).parse();
+        parsed.map_err(|why| Failure::not_found(format!("no such {name}: {why}")))
     }
 
     /// The run in the path, if the caller may use it in this way.
@@ -88,6 +171,8 @@ impl Intake {
 
     pub(crate) fn require(&self, needs: Needs) -> Result<(), Failure> {
         let (allowed, who) = match (needs, &self.caller) {
+            (Needs::Nothing, _) => return Ok(()),
+            (_, Caller::Stranger) => return Err(Failure::unauthenticated()),
             (Needs::Anyone, _) => return Ok(()),
             (Needs::Agent, caller) => {
                 (matches!(caller, Caller::Host(_) | Caller::Run(_)), "a run's token or the host's")
@@ -111,17 +196,24 @@ impl Intake {
         if id == RunId::KERNEL {
             return Err(Failure::not_found("`kernel` is no run"));
         }
-        let run = self.app.kernel.run(id);
         let allowed = match &self.caller {
-            Caller::Operator | Caller::Host(None) => true,
-            Caller::Host(Some(own)) => {
-                run.inspect(|state| state.principal().id() == own.id()).await?
+            Caller::Operator => true,
+            Caller::Host(None) => {
+                // The run of a principal with a key carries roles, which only that key confers.
+                let owner = self.app.owner(id).await?;
+                !self.app.credentials.has_key(&owner)
+                    && self.charge(Account::Principal(owner)).map(|()| true)?
             }
+            // A standing run's id follows from its principal, so whether it exists is kept back.
+            Caller::Host(Some(own)) => match self.app.owner(id).await {
+                Err(failure) if failure.is_the_ledgers() => return Err(failure),
+                owner => owner.is_ok_and(|owner| owner == *own.id()),
+            },
             Caller::Run(own) => *own == id,
-            Caller::Anyone => false,
+            Caller::Anyone | Caller::Stranger => false,
         };
         if allowed {
-            Ok(run)
+            Ok(self.app.kernel.run(id))
         } else {
             Err(Failure::forbidden("that credential is for another run or principal"))
         }
@@ -129,16 +221,18 @@ impl Intake {
 
     /// Whom a host speaks for, given the `principalId` that its request names.
     pub(crate) async fn principal(&self, named: Option<PrincipalId>) -> Result<Principal, Failure> {
-        match (&self.caller, named.map(Principal::from)) {
-            (Caller::Host(Some(own)), Some(named)) if named.id() != own.id() => {
+        match (&self.caller, named) {
+            (Caller::Host(Some(own)), Some(named)) if named != *own.id() => {
                 Err(Failure::forbidden(format!("that key is for the principal {}", own.id())))
             }
-            (Caller::Host(Some(own)), _) => Ok(own.clone()),
+            (Caller::Host(Some(own)), _) => own.principal(),
             // Its standing run carries its roles, which only its key confers.
             (_, Some(named)) if self.app.credentials.has_key(&named) => {
                 Err(Failure::forbidden("that principal has a key of its own; use it"))
             }
-            (_, Some(named)) => Ok(named),
+            (_, Some(named)) => {
+                self.charge(Account::Principal(named.clone())).map(|()| named.into())
+            }
             (_, None) => Err(self
                 .malformed(None, StatusCode::BAD_REQUEST, &missing("principalId").to_string())
                 .await),
@@ -170,42 +264,5 @@ impl Intake {
             }
             Err(error) => error.into(),
         }
-    }
-}
-
-/// Reads a body of up to `limit` bytes. A longer one is read to its end and thrown away: closing
-/// on unread data resets the connection, and the client would never see the reply.
-async fn read_body(
-    parts: &Parts,
-    mut body: Body,
-    limit: usize,
-) -> Result<Vec<u8>, (StatusCode, String)> {
-    let too_large = || {
-        let message = format!("the body is larger than the limit of {MAX_BODY} bytes (8 MiB)");
-        (StatusCode::PAYLOAD_TOO_LARGE, message)
-    };
-    let declared =
-        parts.headers.get(header::CONTENT_LENGTH).and_then(|n| n.to_str().ok()?.parse().ok());
-    let mut kept = (declared.unwrap_or(0) <= limit).then(Vec::new);
-    // A client that waits for leave to send has sent nothing yet.
-    if kept.is_none() && parts.headers.contains_key(header::EXPECT) {
-        return Err(too_large());
-    }
-    let read = async {
-        while let Some(frame) = body.frame().await {
-            let data = frame?.into_data().unwrap_or_default();
-            kept = kept.take().filter(|bytes| bytes.len() + data.len() <= limit);
-            kept.iter_mut().for_each(|bytes| bytes.extend_from_slice(&data));
-        }
-        Ok::<(), axum::Error>(())
-    };
-    match (tokio::time::timeout(BODY_TIME, read).await, kept) {
-        (_, None) => Err(too_large()),
-        (Ok(Ok(())), Some(bytes)) => Ok(bytes),
-        (Ok(Err(_)), _) => Err((StatusCode::BAD_REQUEST, "the body was cut off".into())),
-        (Err(_), _) => Err((
-            StatusCode::REQUEST_TIMEOUT,
-            format!("the body did not arrive within {BODY_TIME:?}"),
-        )),
     }
 }

@@ -30,9 +30,10 @@ const SCHEMAS: &[(&str, &[Field])] = &[
         &[
             ("mode", "content|summary|table|handle_only|raw", "The form of the result"),
             ("content?", "any", "The result in its own shape, redacted and bounded"),
-            ("facts?", "any", "A summary"),
-            ("table?", "any", "The first rows"),
-            ("handle?", "any", "A reference to the rest"),
+            ("facts?", "string[]", "A summary"),
+            ("table?", "object[]", "The first rows"),
+            ("handle?", "string", "A reference to the rest"),
+            ("page?", "object", "Which part this is: {unit, offset, count, total, next?}"),
             ("truncated", "boolean", "Whether anything was left out"),
             ("warnings", "string[]", "What was masked or cut"),
             ("labels", "object[]", "Where the result came from"),
@@ -56,6 +57,9 @@ const SCHEMAS: &[(&str, &[Field])] = &[
             ("approvalId", "string", "Its name"),
             ("runId", "string", "The run that asked"),
             ("state", "pending|approved|used|denied|expired", "Where it stands"),
+            ("answeredBy?", "string", "Who answered"),
+            ("attended?", "boolean", "While pending: false if there is nobody to wait for"),
+            ("reason?", "string", "What to do about that"),
         ],
     ),
     (
@@ -115,13 +119,15 @@ fn operation(route: &Route) -> Value {
         Needs::HostOrOperator => &["host", "operator"],
         Needs::Operator => &["operator"],
         Needs::Anyone => &["run", "host", "operator"],
+        Needs::Nothing => &[],
     };
     let success = match route.answer {
-        Gives::Schema(name) => schema(name),
-        Gives::Fields(fields) => object(fields),
+        Gives::Schema(name) => content(schema(name)),
+        Gives::Fields(fields) => content(object(fields)),
+        Gives::Text(kind) => json!({kind: {"schema": schema("string")}}),
     };
-    let words = route.path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
-    let id = words.fold(route.method.as_str().to_lowercase(), |id, word| format!("{id}_{word}"));
+    let name = route.path.replace(['{', '}'], "").replace(['/', '.', '-'], "_");
+    let id = route.verb().to_lowercase() + &name;
     let required = route.body.iter().any(|(name, ..)| !name.ends_with('?'));
     let body = json!({"required": required, "content": content(object(route.body))});
     merge(
@@ -131,7 +137,7 @@ fn operation(route: &Route) -> Value {
             "security": holders.iter().map(|holder| json!({*holder: []})).collect::<Value>(),
             "parameters": in_path.chain(in_query).collect::<Value>(),
             "responses": {
-                route.status.to_string(): {"description": "Done", "content": content(success)},
+                route.status.to_string(): {"description": "Done", "content": success},
                 "default": {"description": "Refused", "content": content(schema("Error"))},
             },
         }),

@@ -25,6 +25,10 @@ pub(crate) struct Route {
     pub(crate) needs: Needs,
     pub(crate) handler: Handler,
     pub(crate) shape: Shape,
+    /// As a POST it writes to the ledger, and is refused while that is away.
+    pub(crate) commits: bool,
+    /// Another site may link to it.
+    pub(crate) linkable: bool,
     pub(crate) summary: &'static str,
     pub(crate) query: &'static [Field],
     pub(crate) body: &'static [Field],
@@ -36,6 +40,8 @@ pub(crate) struct Route {
 pub(crate) enum Gives {
     Schema(&'static str),
     Fields(&'static [Field]),
+    /// No JSON, but this media type.
+    Text(&'static str),
 }
 
 impl Route {
@@ -49,6 +55,8 @@ impl Route {
             needs,
             handler: Arc::new(move |intake| Box::pin(handle(intake))),
             shape: Shape::V1,
+            commits: true,
+            linkable: false,
             summary: "",
             query: &[],
             body: &[],
@@ -85,6 +93,22 @@ impl Route {
 
     pub(crate) fn gives_fields(self, status: u16, fields: &'static [Field]) -> Self {
         Self { status, answer: Gives::Fields(fields), ..self }
+    }
+
+    pub(crate) fn gives_text(self, media_type: &'static str) -> Self {
+        Self { answer: Gives::Text(media_type), ..self }
+    }
+
+    pub(crate) fn without_ledger(self) -> Self {
+        Self { commits: false, ..self }
+    }
+
+    pub(crate) fn linkable(self) -> Self {
+        Self { linkable: true, ..self }
+    }
+
+    pub(crate) fn verb(&self) -> &'static str {
+        if self.method == Method::GET { "GET" } else { "POST" }
     }
 
     pub(crate) fn shaped(self, shape: Shape) -> Self {

@@ -1,72 +1,131 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::serve::ListenerExt;
-use tokio::net::{TcpListener, ToSocketAddrs};
-use tokio::sync::watch;
+use futures_util::future::BoxFuture;
+use serde_json::Value;
 use writgate_runtime::Kernel;
 
-use crate::{Credentials, Error, routes};
-
-/// How long requests in flight get to finish once the sidecar is told to stop.
-const GRACE: Duration = Duration::from_secs(10);
+use crate::app::Station;
+use crate::net::Listener;
+use crate::{Approvers, Credentials, Error, Listen, Proxy, Rate, Reloader, Webhook};
+use crate::{readiness, routes, webhook};
 
 /// A kernel behind a listening socket.
 pub struct Sidecar {
-    listener: TcpListener,
-    app: Arc<App>,
-    stop: watch::Sender<bool>,
-}
-
-pub(crate) struct App {
-    pub(crate) kernel: Kernel,
-    pub(crate) credentials: Credentials,
-    pub(crate) address: SocketAddr,
-    pub(crate) stopping: watch::Receiver<bool>,
+    listener: Listener,
+    station: Arc<Station>,
 }
 
 impl Sidecar {
-    /// Closes what a crash left unfinished, and starts listening.
+    /// Closes what a crash left unfinished, and starts listening on a TCP port.
     pub async fn bind(
         kernel: Kernel,
         credentials: Credentials,
-        address: impl ToSocketAddrs,
+        (host, port): (&str, u16),
     ) -> Result<Self, Error> {
-        let wanted: Vec<_> =
-            tokio::net::lookup_host(address).await.map_err(Error::Listen)?.collect();
-        let reachable = wanted.iter().find(|address| !address.ip().is_loopback());
-        if let Some(address) = reachable.filter(|_| credentials.admits_anyone()) {
-            return Err(Error::OpenBeyondLoopback(*address));
-        }
-        kernel.recover().await?;
-        let listener = TcpListener::bind(wanted.as_slice()).await.map_err(Error::Listen)?;
-        let address = listener.local_addr().map_err(Error::Listen)?;
-        let (stop, stopping) = watch::channel(false);
-        Ok(Self { listener, app: Arc::new(App { kernel, credentials, address, stopping }), stop })
+        let listen = Listen::default().tcp(host, port);
+        Self::bind_with(kernel, credentials, &listen, Options::default()).await
     }
 
-    /// Where it listens.
-    pub fn address(&self) -> SocketAddr {
-        self.app.address
+    /// As [`bind`](Self::bind), with every choice.
+    pub async fn bind_with(
+        kernel: Kernel,
+        credentials: Credentials,
+        listen: &Listen,
+        options: Options,
+    ) -> Result<Self, Error> {
+        let listener = Listener::bind(listen).await?;
+        if credentials.admits_anyone() {
+            if let Some(address) = listener.address().filter(|at| !at.ip().is_loopback()) {
+                return Err(Error::OpenBeyondLoopback(address));
+            }
+            if !options.proxies.is_empty() {
+                let why = "behind a proxy, every route needs authentication";
+                return Err(Error::Setting(why.into()));
+            }
+        }
+        options.webhook.iter().try_for_each(|webhook| webhook.check_against(&credentials))?;
+        kernel.recover().await?;
+        let station = Station::new(kernel, credentials, options, listener.capacity());
+        Ok(Self { listener, station: Arc::new(station) })
+    }
+
+    /// The TCP address where it listens, if it has one.
+    pub fn address(&self) -> Option<SocketAddr> {
+        self.listener.address()
+    }
+
+    /// The means to change its policy and credentials while it serves. Only the first call
+    /// gets it, and without one `POST /v1/policy/reload` is refused.
+    pub fn reloader(&self) -> Option<Reloader> {
+        Reloader::take(&self.station)
     }
 
     /// Serves until `stop` completes, lets requests in flight finish, and flushes the kernel.
     pub async fn serve_until(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
-        let mut stopping = self.app.stopping.clone();
-        // Replies are small, and Nagle's algorithm would hold each back.
-        let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serve = axum::serve(listener, routes::all(self.app.clone()))
-            .with_graceful_shutdown(async move { drop(stopping.changed().await) });
-        let give_up = async {
+        let Self { listener, station } = self;
+        let stop = async {
             stop.await;
-            self.stop.send_replace(true);
-            tokio::time::sleep(GRACE).await;
+            tracing::info!("stopping");
+            station.stopping.send_replace(true);
+            station.answered.notify_waiters();
         };
+        let chores = async { tokio::join!(readiness::watch(&station), webhook::notify(&station)) };
         tokio::select! {
-            served = serve => served.map_err(Error::Listen)?,
-            () = give_up => {}
+            () = listener.serve(routes::all(&station), stop) => {}
+            _ = chores => {}
         }
-        Ok(self.app.kernel.flush().await?)
+        Ok(station.kernel().flush().await?)
+    }
+}
+
+type Verifier = Arc<dyn Fn() -> BoxFuture<'static, Result<Value, String>> + Send + Sync>;
+
+/// How a sidecar treats its callers.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Options {
+    pub(crate) rate: Option<Rate>,
+    pub(crate) max_concurrent: Option<usize>,
+    pub(crate) proxies: Vec<Proxy>,
+    pub(crate) webhook: Option<Webhook>,
+    pub(crate) approvers: Approvers,
+    pub(crate) verifier: Option<Verifier>,
+}
+
+impl Options {
+    /// Limits the requests of each principal, and of each address that has no valid credential.
+    pub fn rate_limit(self, rate: Rate) -> Self {
+        Self { rate: Some(rate), ..self }
+    }
+
+    /// Limits each principal's requests in flight. The default is a quarter of the connections.
+    pub fn max_concurrent(self, count: usize) -> Self {
+        Self { max_concurrent: Some(count), ..self }
+    }
+
+    /// Believes what `proxy` says of a client's address and of the host that it asked for.
+    pub fn trusting(mut self, proxy: Proxy) -> Self {
+        self.proxies.push(proxy);
+        self
+    }
+
+    /// Sends a notice of each held call, and takes signed answers.
+    pub fn webhook(self, webhook: Webhook) -> Self {
+        Self { webhook: Some(webhook), ..self }
+    }
+
+    /// Says whether a caller who waits for an approval has anyone to wait for.
+    pub fn approvers(self, approvers: Approvers) -> Self {
+        Self { approvers, ..self }
+    }
+
+    /// Lets operators check the ledger. `verify` gives `{intact, summary, findings}`, or why it
+    /// could not look.
+    pub fn verifying<F>(self, verify: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Value, String>> + Send + 'static,
+    {
+        Self { verifier: Some(Arc::new(move || Box::pin(verify()))), ..self }
     }
 }

@@ -4,12 +4,14 @@ pub(crate) mod approvals;
 pub(crate) mod calls;
 pub(crate) mod handles;
 pub(crate) mod limits;
+mod oversight;
 pub(crate) mod runs;
 pub(crate) mod wire;
 
 use crate::intake::Needs;
 use crate::route::{Field, Route};
 
+const MODES: &str = "content|summary|table|handle_only|raw";
 const PROMPT: Field = ("prompt?", "string", "The user's own words");
 const SCOPE: Field = ("scope?", "any[]", "The effects that the user asked for");
 const TOOLS: Field = ("tools?", "object[]", "The host's tools: {name, description, inputSchema}");
@@ -21,7 +23,7 @@ const CALL: &[Field] = &[
     CAPABILITY,
     ("args?", "object", "Its arguments"),
     ("token?", "string", "A grant to spend"),
-    ("mode?", "content|summary|table|handle_only|raw", "The form of the frame"),
+    ("mode?", MODES, "The form of the frame"),
     ("labels?", "any[]", "Input that the kernel did not see, such as email"),
     CONSTRAINTS,
     JUSTIFICATION,
@@ -72,7 +74,11 @@ pub(crate) fn routes() -> Vec<Route> {
             .gives(200, "Reply"),
         Route::post("/v1/runs/{run}/calls/{call}/result", Needs::Host, calls::result)
             .about("Report what an allowed check returned")
-            .takes(&[("result?", "any", "What came back"), ("error?", "any", "Or how it failed")])
+            .takes(&[
+                ("result?", "any", "What came back"),
+                ("error?", "any", "Or how it failed"),
+                ("mode?", MODES, "The form of the frame, if not the check's"),
+            ])
             .gives(200, "Reply"),
         Route::post("/v1/runs/{run}/grants", Needs::Agent, calls::grant)
             .about("Ask for a grant")
@@ -85,5 +91,8 @@ pub(crate) fn routes() -> Vec<Route> {
             ])
             .gives(200, "Reply"),
     ];
-    [own, approvals::routes(), handles::routes(), limits::routes()].into_iter().flatten().collect()
+    [own, approvals::routes(), handles::routes(), limits::routes(), oversight::routes()]
+        .into_iter()
+        .flatten()
+        .collect()
 }

@@ -1,6 +1,6 @@
 use serde_json::json;
 use writgate_runtime::core::{Answer, ApprovalId, HeldCall, Reach};
-use writgate_server::describe_held;
+use writgate_server::{describe_held, note_operator};
 
 use crate::commands::conclude;
 use crate::screen::{BOLD, FAINT, PLAIN, Screen, WARY};
@@ -49,7 +49,13 @@ pub(crate) async fn run(
 }
 
 async fn list(settings: &Settings, screen: &mut Screen) -> Result<Outcome, Error> {
-    let held = if settings.is_fresh()? { Vec::new() } else { settings.operator()?.held().await? };
+    let mut held = Vec::new();
+    if !settings.is_fresh()? {
+        let kernel = settings.operator()?;
+        held = kernel.held().await?;
+        // A ledger that cannot be written can still be looked at.
+        drop(note_operator(&kernel).await);
+    }
     screen.json(&held.iter().map(describe_held).collect())?;
     held.iter().try_for_each(|call| show(call, screen))?;
     screen.line(match held.as_slice() {

@@ -1,6 +1,10 @@
 //! The sidecar, and the answers that it waits for.
 
 mod approvals;
+pub(crate) mod listening;
+pub(crate) mod log;
+mod recipe;
+mod reloading;
 mod sidecar;
 
 use crate::screen::Screen;
@@ -11,7 +15,7 @@ use crate::{Error, Outcome};
 pub(crate) enum Command {
     /// Serve the kernel over HTTP
     #[command(after_help = "Example: writgate sidecar --policy safe --root ~/project")]
-    Sidecar(sidecar::Args),
+    Sidecar(Box<sidecar::Args>),
     /// See and answer the calls that wait for a person
     #[command(
         subcommand,
@@ -26,7 +30,7 @@ pub(crate) async fn run(
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
     match command {
-        Command::Sidecar(args) => sidecar::run(settings, args, screen).await,
+        Command::Sidecar(args) => sidecar::run(settings, &args, screen).await,
         Command::Approvals(args) => approvals::run(settings, args, screen).await,
     }
 }

@@ -1,211 +1,215 @@
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use serde_json::json;
-use writgate_audit::JsonLinesSink;
-use writgate_runtime::{Document, Home};
-use writgate_server::{Credentials, Sidecar};
+use serde_json::{Value, json};
+use writgate_runtime::{Home, Kernel};
+use writgate_server::{Approvers, Credentials, Options, Proxy, Rate, Sidecar, Webhook};
 
+use super::listening::ListenArgs;
+use super::log::LogArgs;
+use super::recipe::{Recipe, Secret};
+use super::reloading::Reloading;
 use crate::screen::{self, BOLD, PLAIN, Screen, WARY};
 use crate::settings::Settings;
 use crate::{Error, Outcome};
 
+/// Beyond loopback, a token shorter than this earns a warning.
+const SHORT_TOKEN: usize = 16;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The address to listen on
-    #[arg(long, default_value = "127.0.0.1")]
-    host: String,
-    /// The port; 0 takes any that is free
-    #[arg(long, default_value_t = 8787)]
-    port: u16,
+    #[command(flatten)]
+    pub(super) listen: ListenArgs,
     /// The host's token, which opens runs [default: generated into WRITGATE_HOME]
     #[arg(long, value_name = "TOKEN")]
-    auth_token: Option<String>,
+    pub(super) auth_token: Option<String>,
     /// The operator's token, which answers approvals [default: generated into WRITGATE_HOME]
     #[arg(long, value_name = "TOKEN")]
-    operator_token: Option<String>,
-    /// A YAML file that gives principals their own keys and roles
+    pub(super) operator_token: Option<String>,
+    /// A YAML file that gives principals and operators their own keys; repeatable
     #[arg(long, value_name = "FILE")]
-    principals: Option<PathBuf>,
+    pub(super) principals: Vec<PathBuf>,
     /// Open /execute, /request-capability and /status to any program on this machine
     #[arg(long)]
-    dangerous_no_auth: bool,
+    pub(super) dangerous_no_auth: bool,
+    /// The most requests for each principal, as in 50/s or 600/m [default: no limit]
+    #[arg(long, value_name = "RATE")]
+    rate_limit: Option<Rate>,
+    /// The most requests in flight for each principal [default: a quarter of the connections]
+    #[arg(long, alias = "max-concurrency", alias = "concurrency-limit", value_name = "N")]
+    max_concurrent: Option<NonZeroUsize>,
+    /// Believe X-Forwarded-For from this address or range; repeatable
+    #[arg(long, alias = "trusted-proxies", value_name = "IP|CIDR", value_delimiter = ',')]
+    trusted_proxy: Vec<Proxy>,
+    /// Send a signed notice of each held call here, and take signed answers
+    #[arg(long, alias = "webhook-url", value_name = "URL")]
+    approval_webhook: Option<String>,
+    /// What signs both [default: generated into WRITGATE_HOME]
+    #[arg(long, alias = "webhook-secret", value_name = "SECRET", requires = "approval_webhook")]
+    approval_webhook_secret: Option<String>,
+    /// Whether a caller who waits for an approval has anyone to wait for. `seen` is a working
+    /// webhook, or an operator who looked in the last ten minutes [default: always if an operator's
+    /// credential was given, else seen]
+    #[arg(long, value_name = "always|seen|none")]
+    approvers: Option<Approvers>,
+    /// Reload on SIGHUP and POST /v1/policy/reload only, and not when a file changes
+    #[arg(long)]
+    pub(super) no_watch: bool,
     /// A SQLite file or PostgreSQL URL that calls may reach as NAME; repeatable
     #[arg(long, value_name = "NAME=PATH|URL")]
-    database: Vec<String>,
+    pub(super) database: Vec<String>,
     /// The same as --db
     #[arg(long, value_name = "PATH")]
-    audit_log: Option<PathBuf>,
+    pub(super) audit_log: Option<PathBuf>,
     /// Also append a copy of every record to this file, as JSON Lines
     #[arg(long, value_name = "PATH")]
-    jsonl_sink: Option<PathBuf>,
-    /// Stop when standard input closes, as it does when the program that started this one dies
-    #[arg(long)]
-    exit_with_stdin: bool,
+    pub(super) jsonl_sink: Option<PathBuf>,
+    #[command(flatten)]
+    log: LogArgs,
 }
 
 pub(crate) async fn run(
     settings: &Settings,
-    args: Args,
+    args: &Args,
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
-    let mut home = settings.home()?;
-    match (&args.audit_log, &settings.db) {
-        (Some(log), Some(db)) if log != db => {
-            return Err(Error::usage(
-                "--audit-log and --db both name the ledger; give one of them",
-            ));
-        }
-        (Some(log), _) => home = home.with_ledger(log),
-        (None, _) => {}
-    }
-    let mut builder = settings.rooted().policy(settings.policy()?).home(home.clone());
-    if settings.policy_was_found() {
-        builder = builder.only_if_trusted();
-    }
-    if let Some(path) = &args.jsonl_sink {
-        builder =
-            builder.sink(JsonLinesSink::append_to(path).map_err(Error::file("append to", path))?);
-    }
-    for given in &args.database {
-        // The text may hold a password, so it is not shown.
-        let plain = |name: &str| !name.is_empty() && !name.contains([':', '/']);
-        let (name, location) =
-            given.split_once('=').filter(|(name, _)| plain(name)).ok_or_else(|| {
-                Error::usage("--database takes NAME=PATH or NAME=URL, as in shop=./shop.db")
-            })?;
-        builder = builder.database(name, location);
-    }
-    let root = builder.places()?.root().to_owned();
-    let kernel = args
-        .jsonl_sink
-        .iter()
-        .chain(&args.principals)
-        .fold(builder, |b, own| b.protect(own))
-        .build()?;
+    let _log = args.log.start();
+    let recipe = Recipe::new(settings, args)?;
+    let reloading = Reloading::new(&recipe)?;
+    let tls = args.listen.tls.load()?;
+    let listen = args.listen.listen(tls.clone())?;
+    let (kernel, credentials) = (recipe.kernel(None)?, recipe.credentials()?);
+    let (options, webhook_secret) = options(&recipe, &credentials)?;
 
-    let (host_token, host_file) = credential(&home, args.auth_token, "host", "wgh_")?;
-    let (operator_token, operator_file) =
-        credential(&home, args.operator_token, "operator", "wgo_")?;
-    let mut credentials = Credentials::new(&host_token, &operator_token)?;
-    if let Some(path) = &args.principals {
-        let bytes = std::fs::read(path).map_err(Error::file("read", path))?;
-        credentials =
-            credentials.with_principals_file(&Document::new(path.to_string_lossy(), bytes))?;
+    let stop = args.listen.stop()?;
+    let sidecar = Sidecar::bind_with(kernel.clone(), credentials, &listen, options).await?;
+    warn(&recipe, &kernel, &sidecar, tls.is_some()).await?;
+    let scheme = if tls.is_some() { "https" } else { "http" };
+    announce(&recipe, &kernel, &sidecar, scheme, webhook_secret, screen)?;
+
+    let reloader =
+        sidecar.reloader().ok_or_else(|| Error::usage("the sidecar cannot be reloaded"))?;
+    let serving = tokio::spawn(sidecar.serve_until(stop));
+    tokio::select! {
+        served = serving => served.map_err(writgate_runtime::Error::from)??,
+        () = reloading.run(recipe, reloader, tls) => {}
     }
-    if args.dangerous_no_auth {
-        credentials = credentials.dangerous_no_auth();
-    }
-
-    // Before anyone can know the port, so that no signal finds the default action.
-    let signal = stop_signal()?;
-    let stop = async {
-        tokio::select! {
-            () = signal => {}
-            () = stdin_closed(), if args.exit_with_stdin => {}
-        }
-    };
-    let host = args.host.trim_matches(['[', ']']);
-    let sidecar = Sidecar::bind(kernel.clone(), credentials, (host, args.port)).await?;
-    warn(&kernel, &sidecar, args.dangerous_no_auth).await?;
-
-    let (url, policy, ledger) =
-        (format!("http://{}", sidecar.address()), kernel.policy().name(), home.ledger_path());
-    let shown =
-        |file: &Option<String>| file.clone().map_or("as given".into(), |file| format!("in {file}"));
-    screen.parts(&[(PLAIN, &"Writgate is listening on "), (BOLD, &url)])?;
-    screen.line(format_args!("  policy          {policy}"))?;
-    screen.line(format_args!("  root            {root}"))?;
-    screen.line(format_args!("  ledger          {}", ledger.display()))?;
-    screen.line(format_args!("  host token      {}", shown(&host_file)))?;
-    screen.line(format_args!("  operator token  {}", shown(&operator_file)))?;
-    screen.json(&json!({
-        "url": url,
-        "port": sidecar.address().port(),
-        "policy": policy,
-        "root": root,
-        "ledger": ledger.to_string_lossy(),
-        "hostTokenFile": host_file,
-        "operatorTokenFile": operator_file,
-    }))?;
-    screen.flush()?;
-
-    sidecar.serve_until(stop).await?;
     if kernel.missed_by_sinks() > 0 {
         let missed = screen::count(kernel.missed_by_sinks(), "record");
-        screen::note(
-            WARY,
-            "warning",
-            &format!("the sink missed {missed}; `writgate audit export` has them all"),
-        );
+        warning(&format!("the sink missed {missed}; `writgate audit export` has them all"));
     }
     Ok(Outcome::Fine)
 }
 
-/// The token that was given, or else the generated one and its file.
-fn credential(
-    home: &Home,
-    given: Option<String>,
-    name: &str,
-    prefix: &str,
-) -> Result<(String, Option<String>), Error> {
-    if let Some(token) = given {
-        return Ok((token, None));
+/// The options, and the webhook's secret if there is one.
+fn options(
+    recipe: &Recipe<'_>,
+    credentials: &Credentials,
+) -> Result<(Options, Option<Secret>), Error> {
+    let (args, home) = (recipe.args, recipe.home.clone());
+    let someone = args.operator_token.is_some() || credentials.names_operators();
+    let approvers =
+        args.approvers.unwrap_or(if someone { Approvers::Always } else { Approvers::Seen });
+    let mut options =
+        Options::default().approvers(approvers).verifying(move || verify(home.clone()));
+    options = args.trusted_proxy.iter().copied().fold(options, Options::trusting);
+    options = args.rate_limit.into_iter().fold(options, Options::rate_limit);
+    options =
+        args.max_concurrent.map(usize::from).into_iter().fold(options, Options::max_concurrent);
+    let Some(url) = &args.approval_webhook else { return Ok((options, None)) };
+    let given = args.approval_webhook_secret.as_ref();
+    let secret = Secret::find(&recipe.home, given, "webhook-secret", "whsec_")?;
+    let webhook = Webhook::new(url, &secret.text)?;
+    if webhook.is_exposed() {
+        warning("the webhook's notices show arguments, and travel as plain HTTP; use https");
     }
-    let (token, file) = home.credential(&format!("{name}-token"), prefix)?;
-    Ok((token, Some(file.to_string_lossy().into())))
+    Ok((options.webhook(webhook), Some(secret)))
+}
+
+async fn verify(home: Home) -> Result<Value, String> {
+    let keys = home
+        .existing_keys()
+        .map_err(|e| e.to_string())?
+        .map(|own| own.public())
+        .unwrap_or_default();
+    let verification = keys
+        .into_iter()
+        .fold(writgate_audit::Verification::default(), writgate_audit::Verification::trusting)
+        .checkpoint_dir(home.checkpoint_folder());
+    let report = writgate_audit::verify_sqlite(home.ledger_path(), &verification)
+        .map_err(|why| why.to_string())?;
+    Ok(
+        json!({"intact": report.is_intact(), "summary": report.shown(), "findings": report.findings}),
+    )
+}
+
+fn announce(
+    recipe: &Recipe<'_>,
+    kernel: &Kernel,
+    sidecar: &Sidecar,
+    scheme: &str,
+    webhook_secret: Option<Secret>,
+    screen: &mut Screen,
+) -> Result<(), Error> {
+    let url = sidecar.address().map(|address| format!("{scheme}://{address}"));
+    let socket = recipe.args.listen.socket.as_ref().map(|path| path.display().to_string());
+    let root = recipe.settings.rooted().places()?.root().to_owned();
+    let (policy, ledger) =
+        (kernel.policy().name(), recipe.home.ledger_path().display().to_string());
+    let places: Vec<&str> = url.iter().chain(&socket).map(String::as_str).collect();
+    screen.parts(&[(PLAIN, &"Writgate is listening on "), (BOLD, &places.join(" and "))])?;
+    for (name, value) in [
+        ("policy", Some(policy.to_owned())),
+        ("root", Some(root.clone())),
+        ("ledger", Some(ledger.clone())),
+        ("host token", Some(recipe.host.place())),
+        ("operator token", Some(recipe.operator.place())),
+        ("webhook secret", webhook_secret.as_ref().map(Secret::place)),
+        ("console", url.as_ref().map(|url| format!("{url}/console"))),
+    ] {
+        value.into_iter().try_for_each(|value| screen.line(format_args!("  {name:<16}{value}")))?;
+    }
+    screen.json(&json!({
+        "url": url,
+        "port": sidecar.address().map(|address| address.port()),
+        "socket": socket,
+        "policy": policy,
+        "root": root,
+        "ledger": ledger,
+        "hostTokenFile": recipe.host.file,
+        "operatorTokenFile": recipe.operator.file,
+        "webhookSecretFile": webhook_secret.and_then(|secret| secret.file),
+    }))?;
+    Ok(screen.flush()?)
 }
 
 async fn warn(
-    kernel: &writgate_runtime::Kernel,
+    recipe: &Recipe<'_>,
+    kernel: &Kernel,
     sidecar: &Sidecar,
-    open: bool,
+    tls: bool,
 ) -> Result<(), Error> {
     for call in kernel.recover().await? {
         let text =
             format!("{call} was running when its process died; its outcome is recorded as unknown");
         screen::note(WARY, "recovered", &text);
     }
-    if open {
-        screen::note(
-            WARY,
-            "warning",
-            &"any program on this machine can call /execute as any principal",
-        );
+    if recipe.args.dangerous_no_auth {
+        warning("any program on this machine can call /execute as any principal");
     }
-    if !sidecar.address().ip().is_loopback() {
-        screen::note(
-            WARY,
-            "warning",
-            &"this is plain HTTP beyond loopback; put TLS in front of it",
-        );
+    if sidecar.address().is_some_and(|address| !address.ip().is_loopback()) {
+        if !tls {
+            warning(
+                "this is plain HTTP beyond loopback; give --tls-cert and --tls-key, or put TLS in front",
+            );
+        }
+        if [&recipe.host, &recipe.operator].iter().any(|token| token.text.len() < SHORT_TOKEN) {
+            warning("a token this short can be guessed; leave it out, and a long one is generated");
+        }
     }
     Ok(())
 }
 
-async fn stdin_closed() {
-    let (closed, on_close) = tokio::sync::oneshot::channel::<()>();
-    // A thread of its own: the runtime would wait at exit for a blocking task that still reads.
-    std::thread::spawn(move || {
-        drop(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()));
-        drop(closed);
-    });
-    drop(on_close.await);
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+fn warning(text: &str) {
+    screen::note(WARY, "warning", &text);
 }

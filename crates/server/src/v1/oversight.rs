@@ -1,0 +1,83 @@
+//! What operators look at: every run, and the ledger's integrity.
+
+use axum::http::StatusCode;
+use serde_json::json;
+use writgate_runtime::core::{Error as GateError, RunId, Status};
+
+use super::wire::describe_run;
+use crate::failure::{Failure, respond};
+use crate::intake::{Intake, Needs};
+use crate::route::Route;
+use crate::routes::Answered;
+
+/// The most runs that one request reads.
+const SCAN: usize = 1000;
+
+pub(crate) fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/v1/runs", Needs::Operator, runs)
+            .about("List runs, latest opened first")
+            .query(&[
+                ("status?", "active|quarantined|halted|ended", "Only these"),
+                ("principalId?", "string", "Only this principal's"),
+                ("limit?", "integer", "How many to show; 50 by default"),
+                ("after?", "string", "The `next` of the page before"),
+            ])
+            .gives_fields(
+                200,
+                &[
+                    ("runs", "Run[]", "Those among the next 1,000 that match"),
+                    ("next", "any", "Where to go on, or null at the end"),
+                ],
+            ),
+        Route::get("/v1/ledger/integrity", Needs::Operator, integrity)
+            .about("Check every chain against its hashes and the signed checkpoints")
+            .gives_fields(
+                200,
+                &[
+                    ("intact", "boolean", "Whether no damage was found"),
+                    ("summary", "string", "What that shows, and what it does not"),
+                    ("findings", "object[]", "The damage"),
+                ],
+            ),
+    ]
+}
+
+async fn runs(intake: Intake) -> Answered {
+    let kernel = &intake.app.kernel;
+    let (status, principal) = (intake.word::<Status>("status")?, intake.asked("principalId"));
+    let limit = intake.number("limit")?.unwrap_or(50).max(1);
+    let ids = kernel.ledger().runs(intake.word("after")?, SCAN).await?;
+    let (mut runs, mut next) = (Vec::new(), ids.get(SCAN - 1).copied());
+    for &id in ids.iter().filter(|id| **id != RunId::KERNEL) {
+        let run = kernel.run(id);
+        let shown = run.inspect(|state| {
+            let wanted = status.is_none_or(|status| status == state.status())
+                && principal.as_ref().is_none_or(|name| name == state.principal().id().as_str());
+            wanted.then(|| describe_run(state))
+        });
+        match shown.await {
+            Ok(shown) => runs.extend(shown),
+            // Damage is the verifier's to report. It must not hide the other runs.
+            Err(writgate_runtime::Error::Gate(
+                GateError::Unreadable { .. } | GateError::UnknownRun(_),
+            )) => {}
+            Err(other) => return Err(other.into()),
+        }
+        if runs.len() >= limit {
+            next = next.map(|_| id).or((ids.last() != Some(&id)).then_some(id));
+            break;
+        }
+    }
+    Ok(respond(StatusCode::OK, &json!({"runs": runs, "next": next})))
+}
+
+async fn integrity(intake: Intake) -> Answered {
+    let station = &intake.app.station;
+    let verify = station.options.verifier.as_ref().ok_or_else(|| {
+        Failure::unsupported("this sidecar cannot check its ledger; use `writgate audit verify`")
+    })?;
+    let _alone = station.verifying.lock().await;
+    let unverified = |why| Failure::new(StatusCode::SERVICE_UNAVAILABLE, "unverified", why);
+    Ok(respond(StatusCode::OK, &verify().await.map_err(unverified)?))
+}
