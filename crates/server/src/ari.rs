@@ -5,9 +5,9 @@
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use writgate_runtime::core::{
-    CapabilityId, Code, Decided, GrantRequest, Invalid, Lease, Source, Status, Timestamp,
+    CapabilityId, Code, Decided, GrantRequest, Invalid, Labels, Lease, Source, Status, Timestamp,
 };
-use writgate_runtime::{Frame, Principal, Reply, Request, Run};
+use writgate_runtime::{Principal, Reply, Request, Run};
 
 use crate::failure::{Failure, Shape, merge, respond};
 use crate::fields::{Fields, missing};
@@ -90,7 +90,7 @@ pub(crate) async fn execute(intake: Intake) -> Answered {
         json!({
             "result": frame.result().ok(),
             "error": error,
-            "resultTaint": taint(&frame, intake.app.kernel.now()),
+            "resultTaint": labels(frame.labels(), intake.app.kernel.now()),
             "warnings": Some(frame.warnings()).filter(|warnings| !warnings.is_empty()),
         }),
     );
@@ -122,6 +122,7 @@ pub(crate) async fn status(intake: Intake) -> Answered {
     };
     let run = intake.app.kernel.find_standing(&principal).await?;
     let run = run.ok_or_else(|| Failure::not_found("that principal has made no call yet"))?;
+    run.catch_up().await?;
     let body = run.inspect(|state| {
         let body = json!({
             "principalId": principal,
@@ -184,9 +185,9 @@ fn allowed<T>(reply: Reply<T>) -> Result<T, Failure> {
     }
 }
 
-/// The frame's labels, less those whose source these clients do not know.
-fn taint(frame: &Frame, now: Timestamp) -> Vec<Value> {
-    let known = frame.labels().iter().filter(|label| label.source != Source::File);
+/// Labels, less those whose source these clients do not know.
+pub(crate) fn labels(all: &Labels, now: Timestamp) -> Vec<Value> {
+    let known = all.iter().filter(|label| label.source != Source::File);
     known
         .map(|one| json!({"source": one.source, "origin": one.origin, "confidence": 1, "addedAt": now.to_string()}))
         .collect()

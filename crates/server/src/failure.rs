@@ -35,6 +35,7 @@ pub(crate) enum Shape {
 
 impl Failure {
     pub(crate) const UNAVAILABLE: &str = "unavailable";
+    const HALTED: &str = "kernel_halted";
     const UNRECORDED: &str = "unrecorded";
 
     pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
@@ -89,7 +90,11 @@ impl Failure {
         Self { call: Some(call), ..self }
     }
 
-    pub(crate) fn render(self, shape: Shape) -> Response {
+    pub(crate) fn render(mut self, shape: Shape) -> Response {
+        // Ari Kernel's clients know no 409.
+        if self.code == Self::HALTED && shape != Shape::V1 {
+            self.status = StatusCode::FORBIDDEN;
+        }
         let shaped = match shape {
             Shape::AriExecute => json!({"allowed": false}),
             Shape::AriGrant => json!({"granted": false, "reason": self.message}),
@@ -136,6 +141,7 @@ impl From<writgate_runtime::Error> for Failure {
             Gate(GateError::Unrecorded { call, .. }) => {
                 Self::new(unavailable, Self::UNRECORDED, message).of(call)
             }
+            Gate(GateError::Halted(_)) => Self::new(StatusCode::CONFLICT, Self::HALTED, message),
             Gate(GateError::Unreadable { .. }) => Self::new(unavailable, "damaged", message),
             _ => Self::new(unavailable, Self::UNAVAILABLE, message),
         }

@@ -44,6 +44,9 @@ impl Reloader {
 
     /// Gives new requests to `kernel`, which must share the old one's ledger and keys.
     pub fn replace_kernel(&self, kernel: Kernel) {
+        if kernel.observes() {
+            tracing::warn!("OBSERVE MODE: calls are recorded, and none is stopped");
+        }
         lock(&self.station.reloads.last).0 = kernel.now();
         let old = std::mem::replace(&mut lock(&self.station.current).0, kernel);
         drop(old);
@@ -97,6 +100,7 @@ impl Reloads {
 const POLICY: &[Field] = &[
     ("name", "string", "The policy in force"),
     ("loadedAt", "string", "Since when"),
+    ("observes", "boolean", "Whether it only records, and stops nothing"),
     ("reloadError?", "string", "Why the last reload failed"),
 ];
 
@@ -115,7 +119,9 @@ pub(crate) fn routes() -> Vec<Route> {
 async fn show(intake: Intake) -> Answered {
     let station = &intake.app.station;
     let (loaded, error) = lock(&station.reloads.last).clone();
-    let body = json!({"name": station.kernel().policy().name(), "loadedAt": loaded.to_string()});
+    let (kernel, loaded) = (station.kernel(), loaded.to_string());
+    let body =
+        json!({"name": kernel.policy().name(), "loadedAt": loaded, "observes": kernel.observes()});
     Ok(respond(StatusCode::OK, &merge(body, json!({"reloadError": error}))))
 }
 

@@ -8,7 +8,6 @@ use axum::extract::{FromRequestParts, RawPathParams, Request};
 use axum::http::{Method, StatusCode};
 use axum::response::Response;
 use axum::routing::{MethodFilter, on};
-use tracing::field::display;
 use writgate_runtime::core::{ApprovalId, Decided, RunId};
 
 use crate::app::Station;
@@ -109,4 +108,30 @@ async fn no_route(_: Intake) -> Answered {
 async fn no_method(_: Intake) -> Answered {
     let message = "this route does not take that method; see the Allow header";
     Err(Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", message))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use writgate_runtime::Kernel;
+
+    use super::*;
+    use crate::{Credentials, Options};
+
+    #[tokio::test]
+    async fn the_router_has_exactly_the_documents_paths() {
+        let (kernel, credentials) =
+            (Kernel::builder().build(), Credentials::new("host", "operator"));
+        let station = Station::new(kernel.unwrap(), credentials.unwrap(), Options::default(), 1);
+        // A router lists its paths nowhere else.
+        let router = format!("{:?}", all(&Arc::new(station)));
+        let (own, _) = router.split_once("fallback_router").unwrap();
+        let routed: BTreeSet<_> = own.split('"').filter(|text| text.starts_with('/')).collect();
+        let document = openapi::document(&table());
+        assert_eq!(
+            routed,
+            document["paths"].as_object().unwrap().keys().map(String::as_str).collect()
+        );
+    }
 }

@@ -1,5 +1,6 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
@@ -9,6 +10,8 @@ use crate::app::Station;
 use crate::net::Listener;
 use crate::{Approvers, Credentials, Error, Listen, Proxy, Rate, Reloader, Webhook};
 use crate::{readiness, routes, webhook};
+
+const RECOVER_EVERY: Duration = Duration::from_secs(60);
 
 /// A kernel behind a listening socket.
 pub struct Sidecar {
@@ -34,18 +37,14 @@ impl Sidecar {
         listen: &Listen,
         options: Options,
     ) -> Result<Self, Error> {
-        let listener = Listener::bind(listen).await?;
-        if credentials.admits_anyone() {
-            if let Some(address) = listener.address().filter(|at| !at.ip().is_loopback()) {
-                return Err(Error::OpenBeyondLoopback(address));
-            }
-            if !options.proxies.is_empty() {
-                let why = "behind a proxy, every route needs authentication";
-                return Err(Error::Setting(why.into()));
-            }
+        let mut listen = listen.clone();
+        listen.loopback_only = credentials.admits_anyone();
+        if listen.loopback_only && !options.proxies.is_empty() {
+            return Err(Error::Setting("behind a proxy, every route needs authentication".into()));
         }
         options.webhook.iter().try_for_each(|webhook| webhook.check_against(&credentials))?;
         kernel.recover().await?;
+        let listener = Listener::bind(&listen).await?;
         let station = Station::new(kernel, credentials, options, listener.capacity());
         Ok(Self { listener, station: Arc::new(station) })
     }
@@ -70,12 +69,24 @@ impl Sidecar {
             station.stopping.send_replace(true);
             station.answered.notify_waiters();
         };
-        let chores = async { tokio::join!(readiness::watch(&station), webhook::notify(&station)) };
+        let chores = async {
+            tokio::join!(readiness::watch(&station), webhook::notify(&station), recover(&station))
+        };
         tokio::select! {
             () = listener.serve(routes::all(&station), stop) => {}
             _ = chores => {}
         }
         Ok(station.kernel().flush().await?)
+    }
+}
+
+/// Closes the calls of replicas that die while this one lives.
+async fn recover(station: &Station) {
+    loop {
+        tokio::time::sleep(RECOVER_EVERY).await;
+        for call in station.kernel().recover_again().await.unwrap_or_default() {
+            tracing::warn!(%call, "its process died while it ran; its outcome is recorded as unknown");
+        }
     }
 }
 

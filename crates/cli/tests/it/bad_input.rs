@@ -81,9 +81,22 @@ fn a_call_does_not_run_while_the_ledger_cannot_commit() {
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
     let (status, reply) = sidecar.post(&run.path("/calls"), HOST, write.clone());
     assert!(status == 503 && text(&reply["error"]).contains("ledger is unavailable"), "{reply}");
+    // Now that it is known, a call no longer reaches the kernel and its wait for the lock.
+    let again = sidecar.exchange(
+        &format!("POST {}", run.path("/calls")),
+        &[&bearer(HOST)],
+        write.to_string().as_bytes(),
+    );
+    assert!(again.status == 503 && again.body.contains("try again shortly"), "{}", again.body);
+    assert!(again.head.contains("retry-after: 1"));
+    assert_eq!(
+        ["GET /health", "GET /ready"].map(|start| sidecar.send(start, &[], b"").0),
+        [200, 503]
+    );
     assert!(!machine.path("ws/made.txt").exists());
 
     other.execute_batch("ROLLBACK").unwrap();
+    crate::serving::eventually("it is ready", || sidecar.send("GET /ready", &[], b"").0 == 200);
     assert_eq!(sidecar.post(&run.path("/calls"), HOST, write).1["verdict"], "allow");
     assert!(machine.path("ws/made.txt").exists());
 }

@@ -72,18 +72,13 @@ impl Machine {
         self.write("policy.yaml", yaml);
         let mut command =
             self.command(&format!("sidecar --port 0 --json --policy ../policy.yaml {flags}"));
-        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let mut sidecar = Sidecar { child, started: Value::Null };
-        sidecar.started = serde_json::from_str(&line).unwrap();
-        sidecar
+        Sidecar::start(command.env("WRITGATE_LOG_LEVEL", "off"))
     }
 }
 
 /// A running sidecar. Dropping it is a `kill -9`.
 pub(crate) struct Sidecar {
-    child: Child,
+    pub(crate) child: Child,
     pub(crate) started: Value,
 }
 
@@ -95,21 +90,31 @@ impl Drop for Sidecar {
 }
 
 impl Sidecar {
+    /// Starts a `writgate sidecar --json`, and waits until it listens.
+    pub(crate) fn start(command: &mut Command) -> Self {
+        let child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let (mut sidecar, mut line) = (Self { child, started: Value::Null }, String::new());
+        BufReader::new(sidecar.child.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        sidecar.started = serde_json::from_str(&line).unwrap();
+        sidecar
+    }
+
+    pub(crate) fn address(&self) -> &str {
+        self.started["url"].as_str().unwrap().split_once("://").unwrap().1
+    }
+
     /// Sends one request, and returns the status and the JSON of the reply.
     pub(crate) fn send(&self, start: &str, headers: &[&str], body: &[u8]) -> (u16, Value) {
-        let address = self.started["url"].as_str().unwrap().trim_start_matches("http://");
-        let mut head =
-            format!("{start} HTTP/1.1\r\nConnection: close\r\nContent-Length: {}\r\n", body.len());
+        let reply = self.exchange(start, headers, body);
+        (reply.status, serde_json::from_str(&reply.body).unwrap())
+    }
+
+    pub(crate) fn exchange(&self, start: &str, headers: &[&str], body: &[u8]) -> Received {
+        let (host, mut all) = (format!("Host: {}", self.address()), headers.to_vec());
         if !headers.iter().any(|header| header.starts_with("Host:")) {
-            head += &format!("Host: {address}\r\n");
+            all.push(&host);
         }
-        headers.iter().for_each(|header| head += &format!("{header}\r\n"));
-        let mut stream = TcpStream::connect(address).unwrap();
-        stream.write_all(&[head.as_bytes(), b"\r\n", body].concat()).unwrap();
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).unwrap();
-        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
-        (head.split(' ').nth(1).unwrap().parse().unwrap(), serde_json::from_str(body).unwrap())
+        exchange(TcpStream::connect(self.address()).unwrap(), start, &all, body).unwrap()
     }
 
     pub(crate) fn post(&self, path: &str, token: &str, body: Value) -> (u16, Value) {
@@ -136,6 +141,30 @@ impl Sidecar {
         assert_eq!(status, 200, "{reply}");
         reply
     }
+}
+
+pub(crate) struct Received {
+    pub(crate) status: u16,
+    pub(crate) head: String,
+    pub(crate) body: String,
+}
+
+/// One request and its reply on any connection.
+pub(crate) fn exchange(
+    mut stream: impl Read + Write,
+    start: &str,
+    headers: &[&str],
+    body: &[u8],
+) -> std::io::Result<Received> {
+    let mut head =
+        format!("{start} HTTP/1.1\r\nConnection: close\r\nContent-Length: {}\r\n", body.len());
+    headers.iter().for_each(|header| head += &format!("{header}\r\n"));
+    stream.write_all(&[head.as_bytes(), b"\r\n", body].concat())?;
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply)?;
+    let (head, body) = reply.split_once("\r\n\r\n").ok_or(std::io::ErrorKind::InvalidData)?;
+    let status = head.split(' ').nth(1).unwrap().parse().unwrap();
+    Ok(Received { status, head: head.into(), body: body.into() })
 }
 
 pub(crate) struct Run {

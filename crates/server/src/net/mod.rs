@@ -22,8 +22,9 @@ use hyper_util::service::TowerToHyperService;
 pub(crate) use links::Link;
 use links::{Links, Seat};
 pub use tls::Tls;
+pub(crate) use tls::provider;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, lookup_host};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
 use crate::Error;
@@ -42,12 +43,21 @@ pub struct Listen {
     tls: Option<Tls>,
     max_connections: usize,
     grace: Duration,
+    /// Some route needs no credential.
+    pub(crate) loopback_only: bool,
 }
 
 impl Default for Listen {
     fn default() -> Self {
         let grace = Duration::from_secs(10);
-        Self { tcp: None, socket: None, tls: None, max_connections: 4096, grace }
+        Self {
+            tcp: None,
+            socket: None,
+            tls: None,
+            max_connections: 4096,
+            grace,
+            loopback_only: false,
+        }
     }
 }
 
@@ -97,7 +107,13 @@ impl Listener {
     pub(crate) async fn bind(listen: &Listen) -> Result<Self, Error> {
         let tcp = match &listen.tcp {
             Some((host, port)) => {
-                let tcp = TcpListener::bind((host.as_str(), *port)).await.map_err(Error::Listen)?;
+                let wanted = lookup_host((host.as_str(), *port)).await.map_err(Error::Listen)?;
+                let wanted: Vec<_> = wanted.collect();
+                let reachable = wanted.iter().find(|address| !address.ip().is_loopback());
+                if let Some(address) = reachable.filter(|_| listen.loopback_only) {
+                    return Err(Error::OpenBeyondLoopback(*address));
+                }
+                let tcp = TcpListener::bind(wanted.as_slice()).await.map_err(Error::Listen)?;
                 let address = tcp.local_addr().map_err(Error::Listen)?;
                 Some((tcp, address))
             }

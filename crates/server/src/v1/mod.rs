@@ -85,6 +85,7 @@ pub(crate) fn routes() -> Vec<Route> {
             .takes(&[
                 CAPABILITY,
                 CONSTRAINTS,
+                ("args?", "object", "Binds it to one call with these arguments"),
                 ("maxCalls?", "integer", "How many uses"),
                 ("ttlSeconds?", "number", "How long it lasts"),
                 JUSTIFICATION,

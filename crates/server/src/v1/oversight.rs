@@ -48,9 +48,15 @@ async fn runs(intake: Intake) -> Answered {
     let (status, principal) = (intake.word::<Status>("status")?, intake.asked("principalId"));
     let limit = intake.number("limit")?.unwrap_or(50).max(1);
     let ids = kernel.ledger().runs(intake.word("after")?, SCAN).await?;
+    let epoch = kernel.epoch().await?;
+    let was_halted = epoch.halted || epoch.number > 0;
     let (mut runs, mut next) = (Vec::new(), ids.get(SCAN - 1).copied());
     for &id in ids.iter().filter(|id| **id != RunId::KERNEL) {
         let run = kernel.run(id);
+        if was_halted {
+            // A run takes in a halt of the kernel only when it is next used.
+            drop(run.catch_up().await);
+        }
         let shown = run.inspect(|state| {
             let wanted = status.is_none_or(|status| status == state.status())
                 && principal.as_ref().is_none_or(|name| name == state.principal().id().as_str());

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use writgate_runtime::core::{Briefing, Invalid, Scope, Status, Tool};
 
 use super::wire::{describe_run, took_effect};
-use crate::credentials::{Caller, run_token};
+use crate::credentials::run_token;
 use crate::failure::respond;
 use crate::fields::Fields;
 use crate::intake::{Intake, Needs};
@@ -44,7 +44,8 @@ pub(crate) async fn halt(intake: Intake) -> Answered {
 
 async fn stop(intake: Intake, status: Status, needs: Needs) -> Answered {
     let run = intake.run(needs).await?;
-    let by = if matches!(intake.caller, Caller::Operator) { "operator" } else { "host" };
+    let by = intake.who();
+    run.catch_up().await?;
     // Ending a standing run opens a clean one, which would let a host lift a quarantine.
     let (principal, stands) =
         run.inspect(|state| (state.principal().id().clone(), state.status())).await?;
@@ -62,8 +63,7 @@ async fn stop(intake: Intake, status: Status, needs: Needs) -> Answered {
         let reason = fields.text("reason")?;
         fields.finish().map(|()| reason)
     };
-    let reason =
-        intake.parse(Some(&run), read).await?.unwrap_or_else(|| format!("the {by} said so"));
+    let reason = intake.parse(Some(&run), read).await?.unwrap_or_else(|| format!("{by} said so"));
     took_effect(run.stop(status, by, &reason).await?)?;
     Ok(respond(StatusCode::OK, &run.inspect(describe_run).await?))
 }

@@ -59,7 +59,7 @@ impl Webhook {
             ))
         })?;
         // It fails only if there is one already.
-        drop(rustls::crypto::ring::default_provider().install_default());
+        drop(crate::net::provider().install_default());
         let mut client = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .timeout(notices::DELIVERY_TIME);

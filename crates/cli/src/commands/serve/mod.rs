@@ -3,7 +3,7 @@
 mod approvals;
 pub(crate) mod listening;
 pub(crate) mod log;
-mod recipe;
+pub(crate) mod recipe;
 mod reloading;
 mod sidecar;
 

@@ -22,13 +22,13 @@ pub(super) struct Recipe<'a> {
 }
 
 /// A credential that was given, or else generated into a file.
-pub(super) struct Secret {
-    pub(super) text: String,
-    pub(super) file: Option<String>,
+pub(crate) struct Secret {
+    pub(crate) text: String,
+    pub(crate) file: Option<String>,
 }
 
 impl Secret {
-    pub(super) fn find(
+    pub(crate) fn find(
         home: &Home,
         given: Option<&String>,
         name: &str,
@@ -41,7 +41,7 @@ impl Secret {
         Ok(Self { text, file: Some(file.to_string_lossy().into()) })
     }
 
-    pub(super) fn place(&self) -> String {
+    pub(crate) fn place(&self) -> String {
         self.file.as_ref().map_or("as given".into(), |file| format!("in {file}"))
     }
 }
@@ -77,7 +77,7 @@ impl<'a> Recipe<'a> {
             builder = builder.only_if_trusted();
         }
         if let Some(old) = old {
-            let _ = old; // SUCCEEDING
+            builder = builder.succeeding(old);
         } else if let Some(path) = &self.args.jsonl_sink {
             builder = builder
                 .sink(JsonLinesSink::append_to(path).map_err(Error::file("append to", path))?);

@@ -194,6 +194,9 @@ async fn warn(
             format!("{call} was running when its process died; its outcome is recorded as unknown");
         screen::note(WARY, "recovered", &text);
     }
+    if kernel.observes() {
+        warning("OBSERVE MODE: calls are recorded, and none is stopped");
+    }
     if recipe.args.dangerous_no_auth {
         warning("any program on this machine can call /execute as any principal");
     }

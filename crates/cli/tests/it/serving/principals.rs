@@ -1,0 +1,55 @@
+use sha2::{Digest, Sha256};
+
+use super::*;
+
+#[test]
+fn no_route_lets_one_principal_at_anothers_run() {
+    let machine = Machine::new();
+    let digest = hex::encode(Sha256::digest("bo-key"));
+    let keys = format!("principals: [{{id: ann, key: ann-key}}, {{id: bo, keySha256: {digest}}}]");
+    machine.write("keys.yaml", &keys);
+    let sidecar = serve(&machine, "--principals ../keys.yaml");
+    let (run, other) = (open_with_key(&sidecar, "ann-key"), open_with_key(&sidecar, "bo-key"));
+    let approval = hold(&sidecar, &run, "a");
+    let before = machine.run(&format!("audit export {}", run.id)).out;
+
+    let mut tried = 0;
+    for (method, path, _) in operations(&sidecar) {
+        if path.contains("{run}") || path.contains("{approval}") {
+            let start = format!("{method} {}", filled(&path, &run, &approval));
+            for token in ["bo-key", &other.token, HOST] {
+                assert_eq!(sidecar.send(&start, &[&bearer(token)], b"{}").0, 403, "{start}");
+            }
+            tried += 1;
+        }
+    }
+    assert!(tried >= 12, "{tried}");
+    for token in ["bo-key", HOST] {
+        assert_eq!(sidecar.post("/status", token, json!({"principalId": "ann"})).0, 403);
+    }
+    assert_eq!(sidecar.get("/v1/runs/run_0123456789abcdef", "bo-key").0, 403);
+    assert_eq!(machine.run(&format!("audit export {}", run.id)).out, before);
+
+    assert_eq!(sidecar.get(&approval, "ann-key").1["state"], "pending");
+    assert_eq!(sidecar.post(&approval, "ann-key", json!({"approve": true})).0, 403);
+    assert_eq!(sidecar.post(&run.path("/end"), "ann-key", json!({})).0, 200);
+}
+
+#[test]
+fn a_mistake_among_the_keys_is_placed_and_shows_no_key() {
+    let machine = Machine::new();
+    for (file, cause) in [
+        ("principals:\n  - {id: a, key: hunter2}\n  - {id: b, key: hunter2}", "keys.yaml:3:"),
+        ("principals:\n  - {id: a, kee: hunter2}", "keys.yaml:2:"),
+        ("principals:\n  - {id: a}", "either `key` or `keySha256`"),
+        ("principals:\n  - {id: a, keySha256: hunter2}", "64 hex digits"),
+        ("operators:\n  - {id: a, key: hunter2, roles: [admin]}", "no roles"),
+        ("principles: [{id: a, key: hunter2}]", "keys.yaml:1:1"),
+        ("", "expected `principals:`"),
+    ] {
+        machine.write("keys.yaml", file);
+        let ran = machine.run("sidecar --port 0 --exit-with-stdin --principals ../keys.yaml");
+        assert!(ran.status == 2 && ran.err.contains(cause), "{file}: {}", ran.err);
+        assert!(!ran.err.contains("hunter2"));
+    }
+}
