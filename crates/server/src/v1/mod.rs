@@ -74,11 +74,7 @@ pub(crate) fn routes() -> Vec<Route> {
             .gives(200, "Reply"),
         Route::post("/v1/runs/{run}/calls/{call}/result", Needs::Host, calls::result)
             .about("Report what an allowed check returned")
-            .takes(&[
-                ("result?", "any", "What came back"),
-                ("error?", "any", "Or how it failed"),
-                ("mode?", MODES, "The form of the frame, if not the check's"),
-            ])
+            .takes(&[("result?", "any", "What came back"), ("error?", "any", "Or how it failed")])
             .gives(200, "Reply"),
         Route::post("/v1/runs/{run}/grants", Needs::Agent, calls::grant)
             .about("Ask for a grant")
