@@ -90,15 +90,16 @@ function argument(held, name) {
   return h("div", {},
     value !== undefined && h("pre", { class: sources.length ? "doubted" : "", tabindex: "0" }, text),
     (lines > 3 || text.length > 200) && faint(`${lines} ${lines === 1 ? "line" : "lines"}, ${text.length} characters`),
-    ...sources.map(source),
+    ...sources.map((found) => source(found, text)),
   );
 }
 
-/** @param {Source} found */
-function source({ value, origin }) {
+/** @param {Source} found @param {string} whole The argument that holds it. */
+function source({ value, origin }, whole) {
+  const isWhole = !value || value === whole;
   return h("p", { class: "source" },
-    value ? h("code", {}, h("bdi", {}, value)) : "This",
-    origin ? " comes from " : " comes from neither the user nor a trusted field",
-    origin && h("strong", {}, h("bdi", {}, origin)),
+    !isWhole && h("code", {}, h("bdi", {}, value.length > 120 ? `${value.slice(0, 120)}…` : value)),
+    isWhole ? "Comes from " : " comes from ",
+    origin ? h("strong", {}, h("bdi", {}, origin)) : "neither the user nor a trusted field",
   );
 }

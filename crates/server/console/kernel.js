@@ -58,7 +58,13 @@ function policy() {
       now.reloadError && h("p", { class: "why" }, `The last reload failed: ${now.reloadError}`),
     ]);
   }
-  const reload = button("Reload", "", errors, () => api("/v1/policy/reload", {}).finally(refresh));
+  const reload = button("Reload", "", errors, async () => {
+    await api("/v1/policy/reload", {}).catch((error) => {
+      // A reload that was tried and failed is shown with the policy.
+      if (error.status !== 422) throw error;
+    });
+    await refresh();
+  });
   return { node: section("Policy", reload, shown, errors), refresh };
 }
 

@@ -89,6 +89,7 @@ function describe(state) {
 function line(moment) {
   const details = [moment.verdict !== "allow" && moment.reason, ...(moment.notes ?? [])];
   return h("li", {},
+    faint(`${moment.seq}`),
     faint(when(moment.at)),
     moment.verdict ? tag(moment.verdict) : h("span", {}),
     h("div", {},

@@ -61,7 +61,7 @@ pub(crate) fn routes() -> Vec<Route> {
                     ("reason", "string", "Its limits"),
                 ],
             ),
-        Route::post("/status", Needs::Anyone, status)
+        Route::post("/status", Needs::HostOrOperator, status)
             .shaped(Shape::AriStatus)
             .about("Ari Kernel: look at the principal's standing run")
             .takes(&[PRINCIPAL])

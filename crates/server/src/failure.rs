@@ -125,6 +125,15 @@ impl From<GateError> for Failure {
     }
 }
 
+impl From<writgate_forensics::Error> for Failure {
+    fn from(error: writgate_forensics::Error) -> Self {
+        match error {
+            writgate_forensics::Error::Kernel(error) => error.into(),
+            other => Self::new(StatusCode::SERVICE_UNAVAILABLE, "damaged", other.to_string()),
+        }
+    }
+}
+
 impl From<LedgerError> for Failure {
     fn from(error: LedgerError) -> Self {
         GateError::from(error).into()

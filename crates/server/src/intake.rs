@@ -184,7 +184,7 @@ impl Intake {
                 (matches!(caller, Caller::Operator), "the operator's token")
             }
             (Needs::HostOrOperator, caller) => (
-                matches!(caller, Caller::Host(_) | Caller::Operator),
+                matches!(caller, Caller::Host(_) | Caller::Anyone | Caller::Operator),
                 "the host's token or the operator's",
             ),
         };

@@ -19,6 +19,8 @@ const SCHEMAS: &[(&str, &[Field])] = &[
             ("frame?", "Frame", "The result, as the model may see it"),
             ("error?", "string", "The failure of an allowed call"),
             ("errorCode?", "string", "The kind of that failure"),
+            ("receipt?", "object", "A signed statement of the decision, where one was asked for"),
+            ("receiptError?", "string", "Or why none could be made"),
             ("token?", "string", "The signed grant, where one was asked for"),
             ("grantId?", "string", "Its id"),
             ("maxCalls?", "integer", "Its uses"),

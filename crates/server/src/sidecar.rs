@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
+use writgate_forensics::SigningKey;
 use writgate_runtime::Kernel;
 
 use crate::app::Station;
@@ -102,6 +103,7 @@ pub struct Options {
     pub(crate) webhook: Option<Webhook>,
     pub(crate) approvers: Approvers,
     pub(crate) verifier: Option<Verifier>,
+    pub(crate) receipt_key: Option<Arc<SigningKey>>,
 }
 
 impl Options {
@@ -129,6 +131,11 @@ impl Options {
     /// Says whether a caller who waits for an approval has anyone to wait for.
     pub fn approvers(self, approvers: Approvers) -> Self {
         Self { approvers, ..self }
+    }
+
+    /// Signs a receipt with `key` for each call or check that asks for one.
+    pub fn signing_receipts(self, key: SigningKey) -> Self {
+        Self { receipt_key: Some(Arc::new(key)), ..self }
     }
 
     /// Lets operators check the ledger. `verify` gives `{intact, summary, findings}`, or why it

@@ -5,6 +5,7 @@ pub(crate) mod calls;
 pub(crate) mod handles;
 pub(crate) mod limits;
 mod oversight;
+mod receipts;
 pub(crate) mod runs;
 pub(crate) mod wire;
 
@@ -64,14 +65,20 @@ pub(crate) fn routes() -> Vec<Route> {
             .about("Halt a run")
             .takes(REASON)
             .gives(200, "Run"),
-        Route::post("/v1/runs/{run}/calls", Needs::Agent, calls::call)
-            .about("Decide a call, and carry it out")
-            .takes(CALL)
-            .gives(200, "Reply"),
-        Route::post("/v1/runs/{run}/checks", Needs::Agent, calls::check)
-            .about("Decide a call that the caller will carry out")
-            .takes(CALL)
-            .gives(200, "Reply"),
+        Route::post("/v1/runs/{run}/calls", Needs::Agent, |intake| {
+            receipts::offered(intake, calls::call)
+        })
+        .query(receipts::QUERY)
+        .about("Decide a call, and carry it out")
+        .takes(CALL)
+        .gives(200, "Reply"),
+        Route::post("/v1/runs/{run}/checks", Needs::Agent, |intake| {
+            receipts::offered(intake, calls::check)
+        })
+        .query(receipts::QUERY)
+        .about("Decide a call that the caller will carry out")
+        .takes(CALL)
+        .gives(200, "Reply"),
         Route::post("/v1/runs/{run}/calls/{call}/result", Needs::Host, calls::result)
             .about("Report what an allowed check returned")
             .takes(&[("result?", "any", "What came back"), ("error?", "any", "Or how it failed")])

@@ -1,10 +1,12 @@
-//! What operators look at: every run, and the ledger's integrity.
+//! What operators look at: every run, what happened in it, and the ledger's integrity.
 
 use axum::http::StatusCode;
 use serde_json::json;
+use writgate_forensics::{Flow, Timeline};
 use writgate_runtime::core::{Error as GateError, RunId, Status};
 
 use super::wire::describe_run;
+use crate::console;
 use crate::failure::{Failure, respond};
 use crate::intake::{Intake, Needs};
 use crate::route::Route;
@@ -12,6 +14,8 @@ use crate::routes::Answered;
 
 /// The most runs that one request reads.
 const SCAN: usize = 1000;
+/// The most moments that one request shows.
+const MOMENTS: usize = 5000;
 
 pub(crate) fn routes() -> Vec<Route> {
     vec![
@@ -30,6 +34,27 @@ pub(crate) fn routes() -> Vec<Route> {
                     ("next", "any", "Where to go on, or null at the end"),
                 ],
             ),
+        Route::get("/v1/runs/{run}/timeline", Needs::Operator, timeline)
+            .about("Tell what happened in a run")
+            .query(&[
+                ("from?", "integer", "The record to start at"),
+                ("last?", "integer", "Or start this many records before the end"),
+                ("limit?", "integer", "How many moments to show, at most 5,000"),
+            ])
+            .gives_fields(
+                200,
+                &[
+                    (
+                        "moments",
+                        "object[]",
+                        "{seq, at, kind, title, verdict?, reason?, notes, labels}",
+                    ),
+                    ("next", "any", "The `from` of the next page, or null"),
+                ],
+            ),
+        Route::get("/v1/runs/{run}/flow", Needs::Operator, flow)
+            .about("Draw what a run read and what it then tried")
+            .gives_text("image/svg+xml"),
         Route::get("/v1/ledger/integrity", Needs::Operator, integrity)
             .about("Check every chain against its hashes and the signed checkpoints")
             .gives_fields(
@@ -76,6 +101,24 @@ async fn runs(intake: Intake) -> Answered {
         }
     }
     Ok(respond(StatusCode::OK, &json!({"runs": runs, "next": next})))
+}
+
+async fn timeline(intake: Intake) -> Answered {
+    let run = intake.run(Needs::Operator).await?;
+    let from = match intake.number("last")? {
+        Some(last) => run.inspect(|state| state.version().saturating_sub(last as u64)).await?,
+        None => intake.number("from")?.unwrap_or(0) as u64,
+    };
+    let limit = intake.number("limit")?.unwrap_or(MOMENTS).min(MOMENTS);
+    // Ledgers store a record's place as a signed number.
+    let from = from.min(i64::MAX.unsigned_abs());
+    let timeline = Timeline::read(intake.app.kernel.ledger(), run.id(), from, limit).await?;
+    Ok(respond(StatusCode::OK, &json!(timeline)))
+}
+
+async fn flow(intake: Intake) -> Answered {
+    let run = intake.run(Needs::Operator).await?;
+    console::guarded("image/svg+xml", Flow::read(intake.app.kernel.ledger(), run.id()).await?.svg())
 }
 
 async fn integrity(intake: Intake) -> Answered {
