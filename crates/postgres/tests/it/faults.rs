@@ -1,0 +1,73 @@
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+use futures_util::future::join_all;
+use writgate_core::{Ledger, Timestamp};
+
+use crate::server::Server;
+use crate::{commit, eventually, open, run, schema};
+
+#[tokio::test]
+async fn it_fails_while_the_server_is_down_and_resumes_by_itself() {
+    let Some(server) = Server::start() else { return };
+    let address = schema(&server, "s");
+    let (ledger, other) = (open(&address), open(&address));
+    ledger.commit(commit(run(1), 0, &["open"])).await.unwrap();
+    assert!(server.stop());
+    let error = ledger.commit(commit(run(1), 1, &["call"])).await.unwrap_err();
+    assert!(error.to_string().contains("check that the server is running"), "{error}");
+    assert!(ledger.get(&["key".into()], Timestamp::default()).await.is_err());
+    assert!(server.launch());
+    assert!(open(&address).is_live(other.instance()).await.unwrap());
+    eventually("a commit", async || ledger.commit(commit(run(1), 1, &["call"])).await.is_ok()).await;
+
+    // What it remembers of the old ledger must not be carried into a new one.
+    server.run("DROP SCHEMA s CASCADE");
+    drop(open(&schema(&server, "s")));
+    assert!(server.stop() && server.launch());
+    let error = ledger.commit(commit(run(2), 0, &["open"])).await.unwrap_err();
+    assert!(error.to_string().contains("replaced while in use"), "{error}");
+}
+
+#[tokio::test]
+async fn a_server_that_falls_silent_is_given_up_on_and_found_again() {
+    let Some(server) = Server::start() else { return };
+    let silent = Arc::new(AtomicBool::new(false));
+    let port = relay(server.port, silent.clone());
+    let url = server.url("").replace(&format!(":{}/", server.port), &format!(":{port}/"));
+    let ledger = open(&url.parse().unwrap());
+    silent.store(true, SeqCst);
+    let all = join_all((1..40).map(|number| ledger.commit(commit(run(number), 0, &["open"]))));
+    assert!(all.await.iter().all(Result::is_err));
+    silent.store(false, SeqCst);
+    eventually("a read", async || ledger.runs(None, 9).await.is_ok()).await;
+    ledger.commit(commit(run(1), 0, &["open"])).await.unwrap();
+}
+
+/// A port that leads to `target`, and loses all that is sent while `silent` is set.
+fn relay(target: u16, silent: Arc<AtomicBool>) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let pump = move |mut from: TcpStream, mut to: TcpStream| {
+        let (silent, mut bytes) = (silent.clone(), vec![0; 8192]);
+        std::thread::spawn(move || {
+            while let Ok(read @ 1..) = from.read(&mut bytes) {
+                if !silent.load(SeqCst) {
+                    drop(to.write_all(bytes.split_at(read).0));
+                }
+            }
+            drop(to.shutdown(Shutdown::Both));
+        });
+    };
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let Ok(server) = TcpStream::connect(("127.0.0.1", target)) else { continue };
+            pump(client.try_clone().unwrap(), server.try_clone().unwrap());
+            pump(server, client);
+        }
+    });
+    port
+}
