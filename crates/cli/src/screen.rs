@@ -5,6 +5,8 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use serde_json::Value;
+pub(crate) use writgate_forensics::inert;
+use writgate_forensics::is_active;
 use writgate_runtime::core::Decided;
 
 pub(crate) const PLAIN: Style = Style::new();
@@ -113,17 +115,7 @@ impl Screen {
 
     /// JSON text, whatever the mode. What could drive a terminal is escaped as JSON escapes it.
     pub(crate) fn raw_json(&mut self, text: &str) -> io::Result<()> {
-        let mut rest = text;
-        while let Some(at) = rest.find(|c| c != '\n' && is_active(c)) {
-            let (before, after) = rest.split_at(at);
-            let mut after = after.chars();
-            self.out.write_all(before.as_bytes())?;
-            for unit in after.next().unwrap_or_default().encode_utf16(&mut [0; 2]) {
-                write!(self.out, "\\u{unit:04x}")?;
-            }
-            rest = after.as_str();
-        }
-        self.out.write_all(rest.as_bytes())
+        write_escaped(&mut self.out, text)
     }
 
     pub(crate) fn flush(&mut self) -> io::Result<()> {
@@ -137,19 +129,19 @@ pub(crate) fn note(style: Style, label: &str, text: &dyn Display) {
     drop(writeln!(anstream::stderr(), "{style}{label}{style:#}: {}", inert(&text.to_string())));
 }
 
-/// `text` with every character that moves, hides or reorders text spelt out.
-pub(crate) fn inert(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_active(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+/// Writes `text`, and in it what could drive a terminal as JSON escapes it.
+pub(crate) fn write_escaped(out: &mut impl Write, text: &str) -> io::Result<()> {
+    let mut rest = text;
+    while let Some(at) = rest.find(|c| c != '\n' && is_active(c)) {
+        let (before, after) = rest.split_at(at);
+        let mut after = after.chars();
+        out.write_all(before.as_bytes())?;
+        for unit in after.next().unwrap_or_default().encode_utf16(&mut [0; 2]) {
+            write!(out, "\\u{unit:04x}")?;
+        }
+        rest = after.as_str();
     }
-    shown
-}
-
-fn is_active(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
-        || matches!(c, '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    out.write_all(rest.as_bytes())
 }
 
 /// "1 run", "2 runs".

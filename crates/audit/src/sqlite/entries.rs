@@ -33,6 +33,7 @@ pub(super) fn apply(connection: &Connection, commit: &Commit) -> rusqlite::Resul
         };
     }
     // Each entry that will expire pays for sweeping several, so they cannot pile up.
+    let now = if now.is_none() && sweeps > 0 { latest_time(connection)? } else { now };
     for _ in 0..now.map_or(0, |_| sweeps) {
         let sql = "DELETE FROM entries
                    WHERE rowid IN (SELECT rowid FROM entries WHERE expires <= ?1 LIMIT 16)";
@@ -41,6 +42,12 @@ pub(super) fn apply(connection: &Connection, commit: &Commit) -> rusqlite::Resul
         }
     }
     Ok(())
+}
+
+/// The time of the latest record, for a commit that has none.
+fn latest_time(connection: &Connection) -> rusqlite::Result<Option<i64>> {
+    let mut select = connection.prepare_cached("SELECT at FROM records ORDER BY rowid DESC LIMIT 1")?;
+    Ok(select.query_row([], |row| Ok(row.get(0).ok())).optional()?.flatten())
 }
 
 pub(super) fn get(

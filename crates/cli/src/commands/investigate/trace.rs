@@ -1,202 +1,151 @@
-use std::io;
+use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
-use writgate_runtime::Replay;
-use writgate_runtime::core::{
-    Answer, Attempt, Change, Decided, Enforcement, Error as GateError, Event, Ledger,
-    Outcome as Went, Record, RunId, RunState, Stored,
-};
+use serde_json::{Map, Value};
+use writgate_forensics::{Filter, Narrator, TraceWriter, write_page};
+use writgate_runtime::core::{Ledger, RunId, RunState};
 use writgate_server::describe_run;
 
-use crate::screen::{self, BAD, BOLD, FAINT, GOOD, PLAIN, Screen, count};
+use super::output::Output;
+use super::select::Which;
+use super::view::{Viewer, Views};
+use super::walk::Walk;
+use crate::screen::{self, BAD, Screen};
 use crate::settings::Settings;
 use crate::{Error, Outcome};
 
 #[derive(clap::Args)]
-pub(crate) struct Which {
-    /// The run, or `kernel` for requests that named none [default: the latest]
-    run: Option<RunId>,
-    /// Take the run that was opened last
-    #[arg(long, conflicts_with = "run")]
-    latest: bool,
-}
-
-impl Which {
-    async fn choose(&self, ledger: &dyn Ledger) -> Result<RunId, Error> {
-        if let Some(run) = self.run {
-            return Ok(run);
-        }
-        let latest = ledger.runs(None, 2).await?.into_iter().find(|run| *run != RunId::KERNEL);
-        latest.ok_or_else(|| Error::usage("this ledger holds no run yet"))
-    }
-}
-
-pub(crate) async fn run(
-    settings: &Settings,
+pub(crate) struct Args {
+    #[command(flatten)]
     which: Which,
-    screen: &mut Screen,
-) -> Result<Outcome, Error> {
-    let ledger = settings.ledger()?;
-    let run = which.choose(&ledger).await?;
-    let state = match RunState::read(&ledger, run).await {
-        Err(unknown @ GateError::UnknownRun(_)) => return Err(unknown.into()),
-        // The damage is reported with its record, and the rest is still shown.
-        state => state.ok(),
+    /// Keep showing records as they come: until a named run ends, or else of all the latest runs
+    #[arg(long, short, conflicts_with_all = ["html", "export", "out"])]
+    follow: bool,
+    /// Write one self-contained page, with a picture of how data flowed [default: to stdout]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    #[arg(conflicts_with_all = ["all", "export"])]
+    html: Option<PathBuf>,
+    /// Write a trace file, which `replay-trace` reads on any machine [default: to stdout]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    export: Option<PathBuf>,
+    /// Write to this file: a page if its name ends in .html, and else a trace
+    #[arg(long, short, alias = "output", value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    views: Views,
+}
+
+pub(super) async fn run(settings: &Settings, args: Args, screen: &mut Screen) -> Result<Outcome, Error> {
+    let Args { mut which, follow, html, export, out, views } = args;
+    let is_page = html.is_some()
+        || (export.is_none() && out.as_deref().and_then(Path::extension).is_some_and(|end| end == "html"));
+    let mut file = html.or(export);
+    // In `trace --html RUN` the flag has taken the run for its file.
+    if let Some(run) = file.as_ref().and_then(|file| file.to_str()?.parse::<RunId>().ok()) {
+        (which.run, file) = (Some(run.to_string()), Some("-".into()));
+    }
+    let (ledger, file) = (settings.reader()?, out.or(file));
+    let (ledger, mut viewer) = (&*ledger, Viewer::new(views, true));
+    let watches = follow && which.run.is_none() && !which.latest;
+    let runs = match which.runs(ledger).await {
+        Err(Error::Usage(_)) if watches => Vec::new(),
+        runs => runs?,
     };
-    let about =
-        state.as_ref().map(|state| format!("  {}  {}", state.principal().id(), state.status()));
-    screen.parts(&[(BOLD, &run), (PLAIN, &about.unwrap_or_default())])?;
-    if screen.is_json() {
-        let summary =
-            state.as_ref().map_or_else(|| json!({"runId": run}), describe_run).to_string();
-        screen.raw_json(&format!(
-            "{},\"records\":[",
-            summary.strip_suffix('}').unwrap_or_default()
-        ))?;
+    if is_page {
+        return page(ledger, &runs, &viewer.filter, file.as_deref(), screen).await;
+    }
+    if file.is_some() || (screen.is_json() && !follow) {
+        return write(ledger, &runs, &viewer.filter, file.as_deref(), screen).await;
     }
 
-    let (mut outcome, mut separator) = (Outcome::fine_if(state.is_some()), "\n");
-    each_record(&ledger, run, |stored| {
-        match Record::read(stored) {
-            Ok(None) => {}
-            Ok(Some(_)) if screen.is_json() => {
-                screen.raw_json(
-                    &(std::mem::replace(&mut separator, ",\n").to_owned() + &stored.to_json_line()),
-                )?;
+    let mut walk = Walk::over(ledger, &runs, "reading").await;
+    if watches {
+        walk.follow_latest(&which).await?;
+    } else if follow {
+        walk.follow_one();
+    }
+    let mut shown = None;
+    while let Some(page) = walk.next(screen).await? {
+        let mut narrator = page.before.as_ref().map(Narrator::after).unwrap_or_default();
+        for stored in &page.records {
+            if shown.replace(stored.run) != Some(stored.run) {
+                viewer.begin(stored.run.to_string(), heading(ledger, stored.run).await, screen)?;
             }
-            Ok(Some(record)) => show(stored, &record, screen)?,
-            Err(damage) => {
-                screen::note(BAD, "error", &damage);
-                outcome = Outcome::Finding;
-            }
-        }
-        Ok(())
-    })
-    .await?;
-    if screen.is_json() {
-        screen.raw_json("\n]}\n")?;
-    }
-    Ok(outcome)
-}
-
-pub(crate) async fn replay(
-    settings: &Settings,
-    which: Which,
-    screen: &mut Screen,
-) -> Result<Outcome, Error> {
-    let ledger = settings.ledger()?;
-    let run = which.choose(&ledger).await?;
-    let replay = Replay::of(&ledger, run).await?;
-    let (records, divergence) = (replay.state.version(), replay.divergence.as_ref());
-    match divergence {
-        None => screen.parts(&[
-            (GOOD, &"the same"),
-            (PLAIN, &format!(": {} of {run}", count(records, "record"))),
-        ]),
-        Some(at) => screen.parts(&[
-            (BAD, &"diverges"),
-            (PLAIN, &format!(" at record {} of {run}: {}", at.seq, at.difference)),
-        ]),
-    }?;
-    let place = divergence.map(|at| json!({"seq": at.seq, "difference": at.difference}));
-    screen.json(&json!({"runId": run, "records": records, "divergence": place}))?;
-    Ok(Outcome::fine_if(divergence.is_none()))
-}
-
-/// Visits the records of `run` a page at a time, stepping over any gap.
-pub(crate) async fn each_record(
-    ledger: &dyn Ledger,
-    run: RunId,
-    mut visit: impl FnMut(&Stored) -> io::Result<()>,
-) -> Result<(), Error> {
-    let mut from = 0;
-    loop {
-        let page = ledger.records(run, from, 1024).await?;
-        page.iter().try_for_each(&mut visit)?;
-        match page.last() {
-            Some(last) => from = last.seq + 1,
-            None => return Ok(()),
-        }
-    }
-}
-
-fn show(stored: &Stored, record: &Record, screen: &mut Screen) -> io::Result<()> {
-    let (what, is_request) = match &record.event {
-        Event::Call(attempt) => (title(attempt), true),
-        Event::Grant { attempt, .. } => (format!("a grant of {}", attempt.call.capability()), true),
-        Event::Malformed { .. } => ("a malformed request".into(), true),
-        other => (happening(other), false),
-    };
-    let (what, decision) = (format!("{}  {what}", stored.at), &record.decision);
-    if is_request || decision.decided() != Decided::Allow {
-        screen.decision(
-            stored.seq,
-            decision.decided(),
-            &what,
-            &format!("{}: {}", decision.code(), decision.reason()),
-        )?;
-    } else {
-        screen.parts(&[(FAINT, &format!("{:>4}         {what}", stored.seq))])?;
-    }
-    for change in &record.changes {
-        match change {
-            Change::Labelled(labels) => {
-                let told = labels
-                    .iter()
-                    .filter(|one| one.source != writgate_runtime::core::Source::ModelGenerated);
-                for label in told {
-                    screen.detail(&format!(
-                        "labelled {} ({}) from {}",
-                        label.source, label.sensitivity, label.origin
-                    ))?;
+            if viewer.take(&narrator.tell(stored), None, screen)? {
+                walk.progress.yield_to_stdout();
+                if screen.is_json() {
+                    screen.raw_json(&(stored.to_json_line() + "\n"))?;
                 }
             }
-            Change::Stopped(stop) => screen.parts(&[
-                (PLAIN, &" ".repeat(13)),
-                (BAD, &format!("the run is {}", stop.status)),
-            ])?,
-            _ => {}
+            if viewer.has_quit {
+                return Ok(Outcome::Fine);
+            }
         }
     }
-    Ok(())
-}
-
-fn title(attempt: &Attempt) -> String {
-    let checked = if attempt.enforcement == Enforcement::Advisory { " (a check)" } else { "" };
-    let redirected =
-        attempt.follows.map(|seq| format!(" (redirected from {seq})")).unwrap_or_default();
-    format!(
-        "{} {}{checked}{redirected}",
-        attempt.call.capability(),
-        Value::from(attempt.call.args().clone())
-    )
-}
-
-fn happening(event: &Event) -> String {
-    match event {
-        Event::Open { principal, .. } => format!("opened for {}", principal.id()),
-        Event::Turn { .. } => "the host passed on a prompt, a scope or its tools".into(),
-        Event::Complete(done) => {
-            let went = match done.outcome {
-                Went::Succeeded => "succeeded".into(),
-                Went::Unsuccessful => "gave a result that reports a failure".into(),
-                Went::Redirected => "was redirected".into(),
-                Went::Fault(kind) => format!("failed ({kind})"),
-                _ => "has an unknown outcome".into(),
-            };
-            [format!("call {} {went}", done.call)]
-                .into_iter()
-                .chain(done.warnings.clone())
-                .collect::<Vec<_>>()
-                .join("; ")
-        }
-        Event::Answer { asked, answer: Answer::Approve(reach), by, .. } => {
-            format!("{by} approved call {asked}, with scope {reach}")
-        }
-        Event::Answer { asked, by, .. } => format!("{by} refused call {asked}"),
-        Event::Stop { status, by, reason, .. } => {
-            format!("{by} ordered the run {status}: {reason}")
-        }
-        other => other.kind().into(),
+    viewer.finish(screen)?;
+    if viewer.summary.records == 0 && !walk.is_damaged {
+        screen::note(screen::WARY, "note", &"no record matches");
     }
+    Ok(Outcome::fine_if(viewer.summary.damaged == 0 && !walk.is_damaged))
+}
+
+/// Whose run it is, and where it stands.
+async fn heading(ledger: &dyn Ledger, run: RunId) -> String {
+    let about = |state: RunState| format!("{}  {}", state.principal().id(), state.status());
+    RunState::read(ledger, run).await.map(about).unwrap_or_default()
+}
+
+async fn page(
+    ledger: &dyn Ledger,
+    runs: &[RunId],
+    filter: &Filter,
+    file: Option<&Path>,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
+    let [run] = runs else { return Err(Error::usage("a page shows one run; name it")) };
+    let (mut out, mut html) = (Output::to(file)?, Vec::new());
+    if out.is_stdout() && screen.is_json() {
+        return Err(Error::usage("a page is no JSON; give --html a file"));
+    }
+    let summary = write_page(ledger, *run, filter, &mut html).await?;
+    out.write(screen, &String::from_utf8_lossy(&html))?;
+    out.finish(screen)?;
+    if summary.damaged > 0 {
+        screen::note(BAD, "damaged", &"the page marks the records that are");
+    }
+    Ok(Outcome::fine_if(summary.damaged == 0))
+}
+
+async fn write(
+    ledger: &dyn Ledger,
+    runs: &[RunId],
+    filter: &Filter,
+    file: Option<&Path>,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
+    let mut about = Map::new();
+    if let [run] = runs {
+        about.insert("runId".into(), run.to_string().into());
+        if let Ok(Value::Object(fields)) = RunState::read(ledger, *run).await.map(|s| describe_run(&s)) {
+            about.extend(fields);
+        }
+    }
+    about.extend((!filter.is_empty()).then(|| ("filtered".into(), true.into())));
+    let (mut out, mut writer, mut narrator) = (Output::to(file)?, TraceWriter::default(), Narrator::default());
+    out.write(screen, &TraceWriter::opening(ledger, runs, about).await?)?;
+    let mut walk = Walk::over(ledger, runs, "exporting").await;
+    if out.is_stdout() {
+        walk.progress.yield_to_stdout();
+    }
+    while let Some(page) = walk.next(screen).await? {
+        for stored in &page.records {
+            let moment = narrator.tell(stored);
+            walk.report_damage(stored, &moment);
+            if filter.admits(&moment) {
+                out.write(screen, &writer.record(stored))?;
+            }
+        }
+    }
+    out.write(screen, &writer.closing())?;
+    out.finish(screen)?;
+    Ok(Outcome::fine_if(!walk.is_damaged))
 }
