@@ -65,6 +65,10 @@ pub(crate) async fn long_run() -> Result {
 }
 
 async fn start(folder: &Path) -> Result<(Kernel, Run)> {
+    start_in(Home::at(folder)).await
+}
+
+pub(crate) async fn start_in(home: Home) -> Result<(Kernel, Run)> {
     let policy = "name: bench\nrules: [{id: idle, match: {toolClass: idle}, decision: allow}]";
     let offers = [
         Capability::new("idle.look", Effect::Read, "")?,
@@ -72,7 +76,7 @@ async fn start(folder: &Path) -> Result<(Kernel, Run)> {
     ];
     let kernel = Kernel::builder()
         .policy(PolicyChoice::Text(policy.into()))
-        .home(Home::at(folder))
+        .home(home)
         .driver(Idle(offers))
         .build()?;
     let run = kernel.open(Principal::new("bench")?).await?;
@@ -80,7 +84,12 @@ async fn start(folder: &Path) -> Result<(Kernel, Run)> {
 }
 
 /// Microseconds a call, over `count` calls from `callers` callers.
-async fn calls(run: &Run, capability: &str, count: usize, callers: usize) -> Result<f64> {
+pub(crate) async fn calls(
+    run: &Run,
+    capability: &str,
+    count: usize,
+    callers: usize,
+) -> Result<f64> {
     let start = Instant::now();
     let caller = async |_| {
         for n in 0..count / callers {

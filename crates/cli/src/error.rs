@@ -61,6 +61,7 @@ impl From<writgate_runtime::Error> for Error {
     fn from(error: writgate_runtime::Error) -> Self {
         match error {
             writgate_runtime::Error::Policy(mistakes) => Self::Mistakes(mistakes),
+            writgate_runtime::Error::Audit(error) => Self::Audit(error),
             other => Self::Kernel(other),
         }
     }

@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use writgate_audit::{Archive, Report, SqliteLedger, Verification, verify_sqlite};
+use writgate_audit::{Archive, Report, SqliteLedger, Verification};
 use writgate_forensics::RemoteLog;
 use writgate_runtime::core::Ledger;
 use writgate_runtime::{Builder, Home, Kernel, Keys, PolicyChoice, Preset};
@@ -22,8 +22,8 @@ pub(crate) struct Settings {
     /// The workspace, against which relative paths resolve [default: the working directory]
     #[arg(long, global = true, value_name = "DIR")]
     pub(crate) root: Option<PathBuf>,
-    /// The ledger [default: ledger.db in WRITGATE_HOME]
-    #[arg(long, global = true, value_name = "PATH")]
+    /// The ledger: a file, or postgres://user@host/name [default: ledger.db in WRITGATE_HOME]
+    #[arg(long, global = true, value_name = "PATH|URL")]
     pub(crate) db: Option<PathBuf>,
     /// The folder of keys [default: keys in WRITGATE_HOME]
     #[arg(long, global = true, value_name = "DIR")]
@@ -31,6 +31,9 @@ pub(crate) struct Settings {
     /// A file or an HTTP endpoint beyond this machine's reach that also gets every checkpoint
     #[arg(long, global = true, value_name = "PATH|URL")]
     pub(crate) checkpoint_sink: Option<PathBuf>,
+    /// Record what the policy would deny or hold, and let it run anyway
+    #[arg(long, global = true)]
+    pub(crate) observe: bool,
     /// Print JSON on stdout, and nothing else there
     #[arg(long, global = true)]
     pub(crate) json: bool,
@@ -43,7 +46,7 @@ impl Settings {
     pub(crate) fn home(&self) -> Result<Home, Error> {
         let mut home = self.state.as_ref().map(Home::at).map_or_else(Home::locate, Ok)?;
         if let Some(db) = &self.db {
-            home = home.with_ledger(local("--db", db)?);
+            home = home.with_ledger(db);
         }
         if let Some(keys) = &self.keys {
             home = home.with_keys(keys);
@@ -70,6 +73,7 @@ impl Settings {
     /// A builder with the root, the home and the policy, which must be trusted if it was found.
     pub(crate) fn governed(&self, default: Preset) -> Result<Builder, Error> {
         let builder = self.rooted().policy(self.policy_or(default)?).home(self.home()?);
+        let builder = if self.observe { builder.observe() } else { builder };
         Ok(if self.policy_was_found() { builder.only_if_trusted() } else { builder })
     }
 
@@ -89,7 +93,7 @@ impl Settings {
 
     /// Whether nothing has been recorded yet in the default place.
     pub(crate) fn is_fresh(&self) -> Result<bool, Error> {
-        Ok(self.db.is_none() && !self.home()?.ledger_path().exists())
+        Ok(self.db.is_none() && !self.home()?.has_ledger())
     }
 
     /// The ledger, for commands that only look.
@@ -99,7 +103,7 @@ impl Settings {
 
     /// The same, of whichever kind it is.
     pub(crate) fn reader(&self) -> Result<Arc<dyn Ledger>, Error> {
-        Ok(Arc::new(self.ledger()?))
+        Ok(self.home()?.read_ledger()?)
     }
 
     /// The ledger, for signing and pruning. A flush gives `copy` the whole checkpoint log.
@@ -110,7 +114,7 @@ impl Settings {
 
     /// Verifies the ledger, even one that cannot be opened.
     pub(crate) async fn verify(&self, how: &Verification) -> Result<Report, Error> {
-        Ok(verify_sqlite(self.home()?.ledger_path(), how)?)
+        Ok(self.home()?.verify_with(how.clone()).await?)
     }
 
     /// A kernel for an operator's commands, which no policy judges.
@@ -122,11 +126,15 @@ impl Settings {
     /// The keys of a ledger that exists.
     pub(crate) fn ledger_keys(&self) -> Result<Keys, Error> {
         let home = self.home()?;
-        if !home.ledger_path().exists() {
+        if !home.has_ledger() {
             let path = home.ledger_path().display();
             return Err(Error::usage(format!(
                 "there is no ledger at {path}; give the kernel's --db or WRITGATE_HOME"
             )));
+        }
+        if !home.ledger_path().exists() {
+            // A mistyped URL must not get a new, empty ledger for an order to be lost in.
+            home.read_ledger()?;
         }
         // Fresh keys would sign checkpoints that the kernel's own keys cannot verify.
         home.existing_keys()?.ok_or_else(|| {
@@ -143,13 +151,4 @@ pub(crate) fn operator_name() -> String {
         .into_iter()
         .find_map(|name| std::env::var(name).ok())
         .unwrap_or_else(|| "operator".into())
-}
-
-/// Refuses a URL, which would otherwise become a strangely named file. It may hold a password, so
-/// it is not shown.
-fn local<'a>(flag: &str, path: &'a Path) -> Result<&'a Path, Error> {
-    if path.to_string_lossy().contains("://") {
-        return Err(Error::usage(format!("{flag} takes the path of a file, not a URL")));
-    }
-    Ok(path)
 }

@@ -46,7 +46,8 @@ impl Sealed {
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        let writes = self.writes.iter().map(parts).map(|(_, key, value, _)| key.len() + value.len());
+        let writes =
+            self.writes.iter().map(parts).map(|(_, key, value, _)| key.len() + value.len());
         self.records.iter().map(|record| record.body.len()).chain(writes).sum()
     }
 

@@ -108,16 +108,12 @@ impl Database {
     /// a name for this opening.
     pub(crate) async fn open(
         &self,
-        must_exist: bool,
         writes: bool,
         key_mark: Option<&str>,
     ) -> Result<(String, String), PostgresError> {
         let mut link = self.link().await?;
         let open = async {
             let id = if writes {
-                if must_exist {
-                    schema::identify(self, &link).await?;
-                }
                 schema::prepare(self, &mut link, key_mark).await?
             } else {
                 schema::identify(self, &link).await?
@@ -128,7 +124,7 @@ impl Database {
         };
         // Another replica may be migrating.
         let opened = timeout(PATIENCE * 15, open).await.map_err(|_| self.silence())?;
-        opened.map_err(|failure| self.explain(failure))
+        opened.map_err(|failure: Failure| self.explain(failure))
     }
 
     /// Runs one statement, which is a transaction of its own.
@@ -213,7 +209,9 @@ impl Database {
         let mut lease = Lease(None);
         let fresh = lease.0.insert(link);
         let presence = self.presence;
-        fresh.batch_execute(&format!("{SESSION}; SELECT pg_advisory_lock_shared({presence})")).await?;
+        fresh
+            .batch_execute(&format!("{SESSION}; SELECT pg_advisory_lock_shared({presence})"))
+            .await?;
         if let Some(id) = self.id.get()
             && *id != schema::identify(self, fresh).await?
         {

@@ -78,7 +78,9 @@ impl PostgresError {
             "3D000" => "create the database first, as with `createdb`",
             "3F000" | "42501" => "let this user create and use tables there",
             "25006" => "name the primary, and not a standby",
-            "42P01" | "42703" | "42883" => "its tables were altered, so run `writgate audit verify`",
+            "42P01" | "42703" | "42883" => {
+                "its tables were altered, so run `writgate audit verify`"
+            }
             "53100" => "free some disk space on the server",
             "53300" => "lower `pool_size` in the URL, or raise the server's max_connections",
             "55P03" => "end the transaction that holds the lock",

@@ -136,7 +136,8 @@ async fn copy_entries(
         let page = source.list("", after.as_deref(), PAGE, now).await?;
         let Some(last) = page.last() else { return Ok(copied) };
         let all: Vec<&Entry> = page.iter().collect();
-        let (keys, values) = (column(&all, |e| e.key.as_bytes()), column(&all, |e| e.value.as_bytes()));
+        let (keys, values) =
+            (column(&all, |e| e.key.as_bytes()), column(&all, |e| e.value.as_bytes()));
         let ends = column(&all, |entry| entry.expires.map(Timestamp::millis));
         copied += target.execute(sql, &[&keys, &values, &ends]).await?;
         after = Some(last.key.clone());

@@ -32,7 +32,6 @@ pub struct PostgresLedger {
 pub struct PostgresOptions {
     checkpoints: Option<(PathBuf, Checkpoints)>,
     key_mark: Option<String>,
-    must_exist: bool,
 }
 
 impl PostgresOptions {
@@ -47,12 +46,6 @@ impl PostgresOptions {
     #[must_use]
     pub fn key_mark(self, mark: impl Into<String>) -> Self {
         Self { key_mark: Some(mark.into()), ..self }
-    }
-
-    /// Refuses a database that holds no ledger yet, instead of creating one.
-    #[must_use]
-    pub fn must_exist(self) -> Self {
-        Self { must_exist: true, ..self }
     }
 }
 
@@ -75,9 +68,9 @@ impl PostgresLedger {
     fn start(address: &Address, options: Option<PostgresOptions>) -> Result<Self, PostgresError> {
         let (worker, database) = (Worker::start()?, Database::new(address)?);
         let writes = options.is_some();
-        let PostgresOptions { checkpoints, key_mark, must_exist } = options.unwrap_or_default();
+        let PostgresOptions { checkpoints, key_mark } = options.unwrap_or_default();
         let (database, (id, instance)) = worker.wait_for(async move {
-            let names = database.open(!writes || must_exist, writes, key_mark.as_deref()).await?;
+            let names = database.open(writes, key_mark.as_deref()).await?;
             Ok((database, names))
         })?;
         let notary =
@@ -165,7 +158,11 @@ impl Ledger for PostgresLedger {
                     found.filter(|record| record.seq == seq).map(|record| record.hash)
                 }
             };
-            after = Some(Head { chain: run.to_string(), seq, hash: hash.ok_or(LedgerError::Conflict)? });
+            after = Some(Head {
+                chain: run.to_string(),
+                seq,
+                hash: hash.ok_or(LedgerError::Conflict)?,
+            });
         }
         let needs_checkpoint = commit.durability >= Durability::Checkpoint;
         let sealed = Sealed::new(commit, after);
@@ -250,7 +247,8 @@ impl Archive for PostgresLedger {
         self.sign_pruning(cuts.to_vec()).await?;
         let mut removed = 0;
         for cut in cuts.iter().cloned() {
-            removed += self.on_worker(async move |at| records::cut(&at.database, &cut).await).await?;
+            removed +=
+                self.on_worker(async move |at| records::cut(&at.database, &cut).await).await?;
         }
         Ok(removed)
     }

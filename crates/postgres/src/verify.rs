@@ -53,7 +53,8 @@ async fn examine(ledger: &PostgresLedger, how: &Verification) -> Result<Report, 
     let tables = ledger.on_worker(async |at| at.database.query(TABLES, &[]).await).await?;
     if !tables.first().is_some_and(|row| matches!(row.try_get(0), Ok(true))) {
         let (mut report, what) = (Report::default(), "a table is gone or was altered");
-        report.add(Finding::new(FindingKind::DamagedDatabase, format!("{place} is damaged: {what}")));
+        report
+            .add(Finding::new(FindingKind::DamagedDatabase, format!("{place} is damaged: {what}")));
         return Ok(report);
     }
     let mut report = against_every_log(ledger, how).await?;
@@ -69,9 +70,11 @@ async fn against_every_log(
     ledger: &PostgresLedger,
     how: &Verification,
 ) -> Result<Report, PostgresError> {
-    let copies = tempfile::tempdir().map_err(|error| AuditError::io(std::env::temp_dir(), error))?;
+    let copies =
+        tempfile::tempdir().map_err(|error| AuditError::io(std::env::temp_dir(), error))?;
     let folder = copies.path().to_owned();
-    let files = ledger.on_worker(async move |at| mirror::fetch(&at.database, &folder).await).await?;
+    let files =
+        ledger.on_worker(async move |at| mirror::fetch(&at.database, &folder).await).await?;
     let how = files.iter().fold(how.clone(), Verification::checkpoint_file);
     let mut report = verify_ledger(ledger, ledger.id(), &how).await?;
     let folder = format!("{}{}", copies.path().display(), std::path::MAIN_SEPARATOR);

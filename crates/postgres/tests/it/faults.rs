@@ -22,7 +22,8 @@ async fn it_fails_while_the_server_is_down_and_resumes_by_itself() {
     assert!(ledger.get(&["key".into()], Timestamp::default()).await.is_err());
     assert!(server.launch());
     assert!(open(&address).is_live(other.instance()).await.unwrap());
-    eventually("a commit", async || ledger.commit(commit(run(1), 1, &["call"])).await.is_ok()).await;
+    eventually("a commit", async || ledger.commit(commit(run(1), 1, &["call"])).await.is_ok())
+        .await;
 
     // What it remembers of the old ledger must not be carried into a new one.
     server.run("DROP SCHEMA s CASCADE");

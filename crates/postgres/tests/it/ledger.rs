@@ -77,11 +77,11 @@ async fn opening_refuses_with_the_cause_and_never_shows_the_password() {
     assert!(matches!(refusal(&foreign), PostgresError::Foreign(_)));
 
     let address = schema(&server, "s");
-    let unmade = PostgresLedger::open(&address, marked("ours").must_exist());
+    let unmade = PostgresLedger::open_read_only(&address);
     assert!(matches!(unmade, Err(PostgresError::Missing(_))));
     PostgresLedger::open(&address, marked("theirs")).unwrap();
     assert!(matches!(refusal(&address), PostgresError::OtherKeys(_)));
-    PostgresLedger::open(&address, marked("theirs").must_exist()).unwrap();
+    PostgresLedger::open(&address, marked("theirs")).unwrap();
     let reader = PostgresLedger::open_read_only(&address).unwrap();
     assert!(reader.commit(commit(run(1), 0, &["open"])).await.is_err());
     server.run("UPDATE s.writgate_ledger SET version = 99");

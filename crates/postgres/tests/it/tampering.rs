@@ -40,7 +40,8 @@ async fn each_kind_of_damage_is_named_and_an_honest_ledger_verifies_anywhere() {
         ("DROP TABLE records, writgate_ledger", Some(Kind::ReplacedLedger), false),
     ];
     for (number, (sql, expected, shows_anywhere)) in cases.into_iter().enumerate() {
-        let (address, folder) = (schema(&server, &format!("s{number}")), tempfile::tempdir().unwrap());
+        let (address, folder) =
+            (schema(&server, &format!("s{number}")), tempfile::tempdir().unwrap());
         let [first, second, elsewhere] = ["a", "b", "c"].map(|name| folder.path().join(name));
         signing(&address, &first).commit(commit(run(1), 0, &["open", "call"])).await.unwrap();
         signing(&address, &second).commit(commit(run(1), 2, &["call"])).await.unwrap();

@@ -1,6 +1,9 @@
 //! The state folder.
 
 mod keys;
+mod ledger;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod private;
 
 use std::path::{Path, PathBuf};
@@ -9,8 +12,9 @@ use std::{env, fs};
 
 pub use keys::Keys;
 pub(crate) use keys::random;
-use writgate_audit::{Archive, CheckpointSink};
-use writgate_core::{Ledger, Places};
+use ledger::Place;
+use writgate_audit::CheckpointSink;
+use writgate_core::Places;
 
 use crate::{Error, LoadedPolicy};
 
@@ -19,7 +23,7 @@ use crate::{Error, LoadedPolicy};
 #[derive(Debug, Clone)]
 pub struct Home {
     folder: PathBuf,
-    ledger: PathBuf,
+    ledger: Place,
     keys: PathBuf,
     checkpoint_copy: Option<PathBuf>,
     checkpoint_sink: Option<Remote>,
@@ -38,7 +42,7 @@ impl Home {
     /// Keeps everything in `folder`, which is created when first needed.
     pub fn at(folder: impl Into<PathBuf>) -> Self {
         let folder = folder.into();
-        let (ledger, keys) = (folder.join("ledger.db"), folder.join("keys"));
+        let (ledger, keys) = (Place::File(folder.join("ledger.db")), folder.join("keys"));
         Self { folder, ledger, keys, checkpoint_copy: None, checkpoint_sink: None }
     }
 
@@ -56,10 +60,10 @@ impl Home {
         folder.map(Self::at).ok_or(Error::NoHome)
     }
 
-    /// Keeps the ledger at `path` instead.
+    /// Keeps the ledger in the file `path` instead, or in the database of a `postgres://` URL.
     #[must_use]
     pub fn with_ledger(self, path: impl Into<PathBuf>) -> Self {
-        Self { ledger: path.into(), ..self }
+        Self { ledger: Place::parse(path.into()), ..self }
     }
 
     /// Keeps the keys in `folder` instead.
@@ -78,11 +82,6 @@ impl Home {
     #[must_use]
     pub fn with_checkpoint_sink(self, sink: Arc<dyn CheckpointSink>) -> Self {
         Self { checkpoint_sink: Some(Remote(sink)), ..self }
-    }
-
-    /// The ledger's file.
-    pub fn ledger_path(&self) -> &Path {
-        &self.ledger
     }
 
     /// The folder of signed checkpoints.
@@ -131,6 +130,18 @@ impl Home {
         self.trust_folder().join(policy.digest.to_string()).is_file()
     }
 
+    /// Keeps `bytes` as the file `name`, where no call can touch it.
+    pub fn keep(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
+        let path = self.trust_folder().join(name);
+        private::replace(&path, bytes).map_err(Error::io("write", &path))
+    }
+
+    /// What was last [kept](Self::keep) as `name`.
+    pub fn kept(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
+        let path = self.trust_folder().join(name);
+        path.exists().then(|| fs::read(&path)).transpose().map_err(Error::io("read", &path))
+    }
+
     /// What no call may touch. A workspace inside the state folder stays usable.
     pub(crate) fn own_paths(&self, places: &Places) -> Vec<PathBuf> {
         let holds_root = dunce::canonicalize(&self.folder)
@@ -140,33 +151,10 @@ impl Home {
         paths.extend(self.checkpoint_copy.clone());
         paths.extend((!holds_root).then(|| self.folder.clone()));
         #[cfg(feature = "sqlite")]
-        paths.extend(writgate_audit::SqliteLedger::files(&self.ledger));
+        if let Place::File(path) = &self.ledger {
+            paths.extend(writgate_audit::SqliteLedger::files(path));
+        }
         paths
-    }
-
-    pub(crate) fn open_ledger(&self, keys: &Keys) -> Result<Arc<dyn Ledger>, Error> {
-        Ok(self.open_archive(keys)?)
-    }
-
-    /// Opens the ledger for writing and pruning. It signs with `keys`.
-    #[cfg(feature = "sqlite")]
-    pub fn open_archive(&self, keys: &Keys) -> Result<Arc<dyn Archive>, Error> {
-        use writgate_audit::{Checkpoints, SqliteLedger, SqliteOptions};
-
-        let folder = self.checkpoint_folder();
-        private::folder(&folder).map_err(Error::io("create", &folder))?;
-        let signing = Checkpoints::new(folder, keys.checkpoint_key());
-        let signing = self.checkpoint_copy.iter().fold(signing, Checkpoints::copy);
-        let signing = self.checkpoint_sink.iter().fold(signing, |all, to| all.sink(to.0.clone()));
-        Ok(Arc::new(SqliteLedger::open(&self.ledger, SqliteOptions::default().signing(signing))?))
-    }
-
-    /// Fails, as a ledger on disk needs the `sqlite` feature.
-    #[cfg(not(feature = "sqlite"))]
-    pub fn open_archive(&self, _: &Keys) -> Result<Arc<dyn Archive>, Error> {
-        let fix =
-            "a ledger on disk needs the `sqlite` feature; turn it on, or give the builder a ledger";
-        Err(writgate_core::Invalid::new(fix).into())
     }
 
     fn credential_folder(&self) -> PathBuf {
