@@ -109,6 +109,7 @@ impl Settings {
     /// The ledger, for signing and pruning. A flush gives `copy` the whole checkpoint log.
     pub(crate) fn archive(&self, copy: Option<&Path>) -> Result<Arc<dyn Archive>, Error> {
         let home = copy.into_iter().fold(self.home()?, Home::with_checkpoint_copy);
+        copy.into_iter().try_for_each(|copy| home.gather_checkpoints(copy))?;
         Ok(home.open_archive(&self.ledger_keys()?)?)
     }
 

@@ -13,7 +13,7 @@ use crate::database::Database;
 use crate::notary::Notary;
 use crate::records::{self, Heads};
 use crate::worker::{Commits, Gets, Job, Shared, Worker, gone};
-use crate::{Address, PostgresError, entries};
+use crate::{Address, PostgresError, entries, mirror};
 
 /// A ledger in one PostgreSQL database, which any number of machines may share.
 ///
@@ -63,6 +63,13 @@ impl PostgresLedger {
     /// The name that its checkpoints give it.
     pub fn id(&self) -> &str {
         &self.shared.id
+    }
+
+    /// Appends every machine's checkpoints to the file `path`, as the database has them. It blocks.
+    pub fn copy_checkpoints(&self, path: &Path) -> Result<(), PostgresError> {
+        let (shared, path) = (self.shared.clone(), path.to_owned());
+        let fetch = async move { mirror::fetch(&shared.database, move |_| path.clone()).await };
+        self.worker.wait_for(fetch).map(drop)
     }
 
     fn start(address: &Address, options: Option<PostgresOptions>) -> Result<Self, PostgresError> {
@@ -246,7 +253,8 @@ impl Archive for PostgresLedger {
         self.sign().await?;
         self.sign_pruning(cuts.to_vec()).await?;
         let mut removed = 0;
-        for cut in cuts.iter().cloned() {
+        for cut in cuts {
+            let cut = cut.clone();
             removed +=
                 self.on_worker(async move |at| records::cut(&at.database, &cut).await).await?;
         }

@@ -16,8 +16,6 @@ use crate::{PostgresError, bigint, random};
 const NOTE: &str = "writer";
 /// More than the longest line.
 const PIECE: u64 = 4 << 20;
-/// The verifier keeps each file open, and reads it once for each log in it.
-const LOGS_IN_A_FILE: usize = 8;
 
 pub(crate) fn log_of(folder: &Path, writer: &str) -> PathBuf {
     folder.join(format!("{writer}.jsonl"))
@@ -86,10 +84,10 @@ pub(crate) async fn send(
     }
 }
 
-/// Writes every log's copy into `folder`, and returns the files.
+/// Appends each log's copy to the file that `place` gives for its number, and returns the files.
 pub(crate) async fn fetch(
     database: &Database,
-    folder: &Path,
+    place: impl Fn(usize) -> PathBuf,
 ) -> Result<Vec<PathBuf>, PostgresError> {
     let sql = "SELECT writer, start, lines FROM writgate_checkpoints
                WHERE (writer, start) > ($1, $2) ORDER BY writer, start LIMIT $3";
@@ -106,7 +104,7 @@ pub(crate) async fn fetch(
                 read().map_err(|error: tokio_postgres::Error| database.explain(error))?;
             let is_new = writer != last.0 || files.is_empty();
             logs += usize::from(is_new);
-            let path = folder.join(format!("writgate_checkpoints.{}", logs / LOGS_IN_A_FILE));
+            let path = place(logs);
             let written = open(&path).and_then(|mut file| file.write_all(lines));
             written.map_err(|error| AuditError::io(&path, error))?;
             files.extend(is_new.then_some(path));

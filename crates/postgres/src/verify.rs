@@ -5,6 +5,9 @@ use writgate_audit::{AuditError, Finding, FindingKind, Report, Verification, ver
 use crate::database::Failure;
 use crate::{Address, PostgresError, PostgresLedger, mirror};
 
+/// The verifier keeps each file open, and reads it once for each log in it.
+const LOGS_IN_A_FILE: usize = 8;
+
 /// Whether each table is there, and `records` has the columns that the hash covers and no others.
 const TABLES: &str = "
     SELECT (
@@ -73,8 +76,8 @@ async fn against_every_log(
     let copies =
         tempfile::tempdir().map_err(|error| AuditError::io(std::env::temp_dir(), error))?;
     let folder = copies.path().to_owned();
-    let files =
-        ledger.on_worker(async move |at| mirror::fetch(&at.database, &folder).await).await?;
+    let place = move |log| folder.join(format!("writgate_checkpoints.{}", log / LOGS_IN_A_FILE));
+    let files = ledger.on_worker(async move |at| mirror::fetch(&at.database, place).await).await?;
     let how = files.iter().fold(how.clone(), Verification::checkpoint_file);
     let mut report = verify_ledger(ledger, ledger.id(), &how).await?;
     let folder = format!("{}{}", copies.path().display(), std::path::MAIN_SEPARATOR);

@@ -29,6 +29,14 @@ impl Home {
         new.import(&*old, &pruned, Timestamp::default()).await.map_err(failed)
     }
 
+    /// Appends to the file `path` the checkpoints of every machine that shares the ledger. A ledger
+    /// in a file has only this machine's, and adds none.
+    pub fn gather_checkpoints(&self, path: &Path) -> Result<(), Error> {
+        let Place::Postgres(address, _) = &self.ledger else { return Ok(()) };
+        let ledger = PostgresLedger::open_read_only(address);
+        ledger.and_then(|ledger| ledger.copy_checkpoints(path)).map_err(failed)
+    }
+
     pub(super) fn open_postgres(
         &self,
         address: &Address,

@@ -76,6 +76,9 @@ impl<'a> Recipe<'a> {
         if self.needs_trust {
             builder = builder.only_if_trusted();
         }
+        if self.settings.observe {
+            builder = builder.observe();
+        }
         if let Some(old) = old {
             builder = builder.succeeding(old);
         } else if let Some(path) = &self.args.jsonl_sink {

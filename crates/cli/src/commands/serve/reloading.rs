@@ -1,11 +1,14 @@
 //! Reads the policy, the principals and the certificates again: on SIGHUP, when an operator asks,
-//! and when a file changes. Each is replaced only if it loads, whatever becomes of the others, so
+//! when a file changes, and when a control plane says so.
+//! Each is replaced only if it loads, whatever becomes of the others, so
 //! that a broken policy cannot keep a key from being withdrawn.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep};
+use writgate_runtime::PolicyChoice;
 use writgate_server::{Reloader, Tls};
 
 use super::recipe::Recipe;
@@ -37,15 +40,20 @@ impl Reloading {
     /// Runs for ever. It blocks its thread while it loads, so requests must be served on others.
     pub(super) async fn run(
         mut self,
-        recipe: Recipe<'_>,
+        mut recipe: Recipe<'_>,
         mut reloader: Reloader,
         tls: Option<Tls>,
+        mut policies: UnboundedReceiver<PolicyChoice>,
     ) {
         let mut tried = Instant::now();
         loop {
             let told = tokio::select! {
                 () = self.hangups.next() => true,
                 () = reloader.requested() => true,
+                Some(policy) = policies.recv() => {
+                    recipe.policy = policy;
+                    true
+                }
                 () = sleep(LOOK), if !recipe.args.no_watch => false,
             };
             let retry = tried.elapsed() >= RETRY;

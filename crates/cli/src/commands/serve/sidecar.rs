@@ -9,6 +9,7 @@ use super::listening::ListenArgs;
 use super::log::LogArgs;
 use super::recipe::{Recipe, Secret};
 use super::reloading::Reloading;
+use crate::commands::fleet::{Follow, follow};
 use crate::screen::{self, BOLD, PLAIN, Screen, WARY};
 use crate::settings::Settings;
 use crate::{Error, Outcome};
@@ -59,13 +60,15 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME=PATH|URL")]
     pub(super) database: Vec<String>,
     /// The same as --db
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH|URL")]
     pub(super) audit_log: Option<PathBuf>,
     /// Also append a copy of every record to this file, as JSON Lines
     #[arg(long, value_name = "PATH")]
     pub(super) jsonl_sink: Option<PathBuf>,
     #[command(flatten)]
     log: LogArgs,
+    #[command(flatten)]
+    follow: Follow,
 }
 
 pub(crate) async fn run(
@@ -74,13 +77,18 @@ pub(crate) async fn run(
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
     let _log = args.log.start();
-    let recipe = Recipe::new(settings, args)?;
+    let mut recipe = Recipe::new(settings, args)?;
+    let follower = args.follow.start(settings).await?;
+    if let Some(follower) = &follower {
+        (recipe.policy, recipe.needs_trust) = (follower.policy(), false);
+    }
     let reloading = Reloading::new(&recipe)?;
     let tls = args.listen.tls.load()?;
     let listen = args.listen.listen(tls.clone())?;
     let (kernel, credentials) = (recipe.kernel(None)?, recipe.credentials()?);
     let (options, webhook_secret) = options(&recipe, &credentials)?;
 
+    let policies = follow(follower, &kernel).await?;
     let stop = args.listen.stop()?;
     let sidecar = Sidecar::bind_with(kernel.clone(), credentials, &listen, options).await?;
     warn(&recipe, &kernel, &sidecar, tls.is_some()).await?;
@@ -92,7 +100,7 @@ pub(crate) async fn run(
     let serving = tokio::spawn(sidecar.serve_until(stop));
     tokio::select! {
         served = serving => served.map_err(writgate_runtime::Error::from)??,
-        () = reloading.run(recipe, reloader, tls) => {}
+        () = reloading.run(recipe, reloader, tls, policies) => {}
     }
     if kernel.missed_by_sinks() > 0 {
         let missed = screen::count(kernel.missed_by_sinks(), "record");
@@ -127,17 +135,7 @@ fn options(
 }
 
 async fn verify(home: Home) -> Result<Value, String> {
-    let keys = home
-        .existing_keys()
-        .map_err(|e| e.to_string())?
-        .map(|own| own.public())
-        .unwrap_or_default();
-    let verification = keys
-        .into_iter()
-        .fold(writgate_audit::Verification::default(), writgate_audit::Verification::trusting)
-        .checkpoint_dir(home.checkpoint_folder());
-    let report = writgate_audit::verify_sqlite(home.ledger_path(), &verification)
-        .map_err(|why| why.to_string())?;
+    let report = home.verify().await.map_err(|why| why.to_string())?;
     Ok(
         json!({"intact": report.is_intact(), "summary": report.shown(), "findings": report.findings}),
     )

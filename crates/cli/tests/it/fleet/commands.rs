@@ -1,0 +1,84 @@
+//! The other commands on PostgreSQL, and the move from SQLite.
+
+use serde_json::json;
+
+use super::POLICY;
+use super::server::{PASSWORD, Server};
+use crate::machine::{HOST, Machine, OPERATOR, text};
+
+#[test]
+fn a_moved_ledger_verifies_keeps_its_state_and_serves_every_command() {
+    let Some(server) = Server::start() else { return };
+    let (machine, url) = (Machine::new(), server.url(""));
+    let old = machine.sidecar(POLICY);
+    let (run, stopped) = (old.open("ann"), old.open("bob"));
+    old.call(&run, "memory.write", json!({"key": "k", "value": "kept"}));
+    let held = json!({"path": "held/a", "content": "x"});
+    let asked = text(&old.call(&run, "file.write", held.clone())["approvalId"]);
+    old.post(&stopped.path("/quarantine"), OPERATOR, json!({"reason": "test"}));
+    drop(old);
+
+    let before = machine.run("audit export").out;
+    let moved = machine.json(&format!("migrate --to {url}"));
+    assert_eq!(moved["records"], before.lines().count());
+    assert_eq!(moved["target"]["unanchored"], 0);
+    assert_eq!(machine.run(&format!("audit export --db {url}")).out, before);
+    let again = machine.run(&format!("migrate --db {url}"));
+    assert!(again.status == 2 && again.err.contains("already holds records"), "{}", again.err);
+
+    let (trace, replay) = (format!("trace {}", run.id), format!("replay {}", run.id));
+    let approve = format!("approvals approve {asked}");
+    for line in [
+        "runs list",
+        &trace,
+        &replay,
+        "approvals list",
+        &approve,
+        "audit checkpoint",
+        "audit verify",
+        "compliance-report",
+    ] {
+        let ran = machine.run(&format!("{line} --db {url}"));
+        assert_eq!(ran.status, 0, "{line}: {}", ran.err);
+        assert!(!ran.out.is_empty() && !(ran.out + &ran.err).contains(PASSWORD), "{line}");
+    }
+
+    let new = machine.sidecar_with(POLICY, &format!("--audit-log {url} --auth-token {HOST}"));
+    let recalled = new.call(&run, "memory.read", json!({"key": "k"}));
+    assert_eq!(recalled["frame"]["content"]["value"], "kept");
+    assert_eq!(new.call(&run, "file.write", held.clone())["verdict"], "allow");
+    assert_eq!(new.call(&stopped, "file.write", held)["code"], "run_quarantined");
+    machine.json("audit verify");
+
+    server.run(&format!("DELETE FROM records WHERE run_id = '{}' AND seq > 0", stopped.id));
+    let ran = machine.run(&format!("audit verify --db {url}"));
+    assert!(ran.status == 1 && ran.out.contains(&stopped.id), "{}{}", ran.out, ran.err);
+
+    let stranger = Machine::new().run(&format!("sidecar --port 0 --db {url}"));
+    assert!(stranger.status == 2 && stranger.err.contains("--keys"), "{}", stranger.err);
+}
+
+#[test]
+fn a_damaged_ledger_is_not_moved() {
+    let Some(server) = Server::start() else { return };
+    let machine = Machine::new();
+    machine.sidecar(POLICY).open("ann");
+    let file = rusqlite::Connection::open(machine.path("state/ledger.db")).unwrap();
+    file.execute("UPDATE records SET at = at + 1", []).unwrap();
+    let ran = machine.run(&format!("migrate --to {}", server.url("")));
+    assert!(ran.status == 1 && ran.err.contains("nothing was moved"), "{}", ran.err);
+    let ran = machine.run(&format!("runs list --db {}", server.url("")));
+    assert!(ran.status == 2 && ran.err.contains("there is no ledger"), "{}", ran.err);
+
+    assert!(server.stop());
+    for url in [
+        server.url(""),
+        server.url("?sslmode=maybe"),
+        server.url("").replacen("postgres", "mysql", 1),
+    ] {
+        for line in ["sidecar --port 0", "runs list", "audit verify", "approvals list"] {
+            let ran = machine.run(&format!("{line} --db {url}"));
+            assert!(ran.status == 2 && !ran.err.contains(PASSWORD), "{line}: {}", ran.err);
+        }
+    }
+}
