@@ -1,0 +1,39 @@
+"""Puts an agent's tools behind the Writgate kernel. Every decision is the kernel's."""
+
+from writgate._approvals import Answer, Approval
+from writgate._errors import (
+    ApprovalRequired,
+    CallFailed,
+    Denied,
+    KernelUnavailable,
+    RequestRefused,
+    SetupError,
+    WritgateError,
+)
+from writgate._kernel import Kernel, create_kernel
+from writgate._permit import Permit
+from writgate._protect import protect_tool, protect_tools
+from writgate._run import Run
+from writgate._wire import Declaration, Frame, Grant, Tool
+
+__all__ = [
+    "Answer",
+    "Approval",
+    "ApprovalRequired",
+    "CallFailed",
+    "Declaration",
+    "Denied",
+    "Frame",
+    "Grant",
+    "Kernel",
+    "KernelUnavailable",
+    "Permit",
+    "RequestRefused",
+    "Run",
+    "SetupError",
+    "Tool",
+    "WritgateError",
+    "create_kernel",
+    "protect_tool",
+    "protect_tools",
+]

@@ -1,0 +1,109 @@
+/** What the host has said about a run, and how much of it the kernel has yet to hear. */
+
+import { RequestRefused } from "./errors.js";
+import { stringify, type Json } from "./json.js";
+import { segment, type Link } from "./link.js";
+import { encode } from "./values.js";
+import { text, type Declaration, type Tool } from "./wire.js";
+
+export const RUNS = "/v1/runs";
+const MAX_TOOLS_AT_ONCE = 1024;
+
+export interface Opened {
+  id: string;
+  token: string;
+}
+
+export class Briefing {
+  opened?: Opened;
+  readonly #turns: Json[] = [];
+  readonly #heard: string[] = [];
+  readonly #tools = new Map<string, Tool>();
+  readonly #unsent = new Map<string, Tool>();
+  #sending?: Promise<void>;
+
+  constructor(
+    private readonly link: Link,
+    private readonly declarations: ReadonlyMap<string, Declaration>,
+    private readonly opening: Json,
+    private readonly route: string,
+  ) {}
+
+  turn(prompt?: string, scope?: string[]): void {
+    if (prompt) this.#heard.push(prompt);
+    if (prompt || scope) this.#turns.push(encode({ prompt: prompt || undefined, scope }) as Json);
+  }
+
+  /** Takes the turns that it has not had yet out of a whole conversation's. */
+  hear(prompts: string[]): void {
+    // A child's task is written by a model.
+    if (this.route === RUNS) for (const prompt of without(prompts, this.#heard)) this.turn(prompt);
+  }
+
+  isContinuedBy(prompts: string[]): boolean {
+    return without(this.#heard, prompts).length === 0;
+  }
+
+  offer(tool: Tool): void {
+    const known = this.#tools.get(tool.name);
+    if (known === tool || (known && stringify(encode(known)) === stringify(encode(tool)))) return;
+    this.#tools.set(tool.name, tool);
+    this.#unsent.set(tool.name, tool);
+  }
+
+  /** Sends all that the kernel has not heard. Nothing is dropped until it has taken it. */
+  async flush(): Promise<Opened> {
+    while (!this.opened || this.#turns.length || this.#unsent.size) {
+      await (this.#sending ??= this.#sendSome().finally(() => (this.#sending = undefined)));
+    }
+    return this.opened;
+  }
+
+  async #sendSome(): Promise<void> {
+    const [turn, tools] = [this.#turns[0], [...this.#unsent.values()].slice(0, MAX_TOOLS_AT_ONCE)];
+    const described = tools.map((tool) =>
+      encode({ ...tool, declaration: tool.declaration ?? this.declarations.get(tool.name) }),
+    );
+    const body = { ...turn, tools: tools.length ? described : undefined };
+    try {
+      if (this.opened) {
+        text(await this.link.post(`${RUNS}/${segment(this.opened.id)}/turns`, body), "status");
+      } else {
+        const reply = await this.#open({ ...this.opening, ...body });
+        this.opened = { id: text(reply, "runId"), token: text(reply, "runToken") };
+      }
+    } catch (error) {
+      // One bad declaration must not stop the other tools. Its own call resends it.
+      if (error instanceof RequestRefused && error.status === 400) {
+        for (const { name } of tools)
+          for (const all of [this.#tools, this.#unsent]) all.delete(name);
+      }
+      throw error;
+    }
+    if (turn) this.#turns.shift();
+    for (const tool of tools)
+      if (this.#unsent.get(tool.name) === tool) this.#unsent.delete(tool.name);
+  }
+
+  async #open(body: Json): Promise<Json> {
+    if (this.route !== RUNS || body.principalId) return this.link.post(this.route, body);
+    // The shared host token needs a name. A principal's own key refuses any but its own.
+    try {
+      return await this.link.post(RUNS, { ...body, principalId: "agent" });
+    } catch (error) {
+      if (!(error instanceof RequestRefused && error.status === 403)) throw error;
+      return this.link.post(RUNS, body);
+    }
+  }
+}
+
+/** `all`, less one occurrence for each of `taken`. */
+function without(all: string[], taken: string[]): string[] {
+  const left = new Map<string, number>();
+  for (const one of taken) left.set(one, (left.get(one) ?? 0) + 1);
+  return all.filter((one) => {
+    const count = left.get(one) ?? 0;
+    left.set(one, count - 1);
+    return count <= 0;
+  });
+}
