@@ -3,7 +3,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{CapabilityId, ConstraintSpec, Delivered, Invalid, Label, Labels, Refusal, json};
+use crate::frame::Expansion;
+use crate::{Mode, CapabilityId, ConstraintSpec, Delivered, Invalid, Label, Labels, Refusal, json};
 
 /// A call's arguments, by name.
 pub type Args = serde_json::Map<String, Value>;
@@ -21,6 +22,9 @@ pub struct Request {
     /// The records of the calls that were redirected to this one. Only the gate adds to it.
     pub(crate) hops: Vec<u64>,
     pub(crate) delivered: Option<Delivered>,
+    pub(crate) whole: bool,
+    /// What a handle was found to hold. Only the gate sets it.
+    pub(crate) expansion: Option<Box<Expansion>>,
 }
 
 impl Request {
@@ -57,6 +61,20 @@ impl Request {
         self
     }
 
+    /// Asks for the result in `mode`. After a check, the reported result gets it.
+    #[must_use]
+    pub fn with_mode(self, mode: Mode) -> Self {
+        self.with_remark(Mode::REMARK, mode.as_str())
+    }
+
+    /// Asks for the result in its own shape, redacted, and cut only to a budget that the policy
+    /// states. A proxy needs this, as its client checks results against the tool's schema.
+    #[must_use]
+    pub fn whole(mut self) -> Self {
+        self.whole = true;
+        self
+    }
+
     /// If this is a redirect, the earlier hop that has already had its effect.
     pub fn delivered(&self) -> Option<Delivered> {
         self.delivered.clone()
@@ -78,6 +96,8 @@ impl From<Call> for Request {
             remarks: BTreeMap::new(),
             hops: Vec::new(),
             delivered: None,
+            whole: false,
+            expansion: None,
         }
     }
 }

@@ -1,5 +1,7 @@
 use serde_json::Value;
+use writgate_core::View;
 
+pub(crate) const TOO_DEEP: &str = "[cut: nested too deep]";
 /// Room for the longest marker, with the punctuation around it.
 const MARKER: usize = 50;
 /// A field of up to this many characters is kept in preference to larger ones.
@@ -7,20 +9,14 @@ const SMALL: usize = 512;
 /// At most about this many large siblings are each cut short; the others are left out.
 const SHARES: usize = 16;
 
-/// How much of a result a model is shown. The default lets ordinary work through whole.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// How much of a result a model is shown. What is not set has the default of the frame's mode.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Budget {
-    characters: usize,
-    items: usize,
-    fields: usize,
-    depth: usize,
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self { characters: 200_000, items: 10_000, fields: 10_000, depth: 64 }
-    }
+    characters: Option<usize>,
+    items: Option<usize>,
+    fields: Option<usize>,
+    depth: Option<usize>,
 }
 
 impl Budget {
@@ -28,40 +24,82 @@ impl Budget {
     pub const MAX_DEPTH: usize = 128;
 
     /// Bounds the whole result, markers included, counted as compact JSON with an escape as one
-    /// character. The default is 200,000, and the least is 64.
+    /// character. The least is 64.
     #[must_use]
     pub fn with_characters(self, characters: usize) -> Self {
-        Self { characters: characters.clamp(64, usize::MAX / 4), ..self }
+        Self { characters: Some(characters), ..self }
     }
 
-    /// Bounds the items of each list, besides the marker. The default is 10,000.
+    /// Bounds the rows of a table, and the items of each list besides the marker.
     #[must_use]
     pub fn with_items(self, items: usize) -> Self {
-        Self { items, ..self }
+        Self { items: Some(items), ..self }
     }
 
-    /// Bounds the fields of each object, besides the marker. The default is 10,000.
+    /// Bounds the fields of each object, besides the marker.
     #[must_use]
     pub fn with_fields(self, fields: usize) -> Self {
-        Self { fields, ..self }
+        Self { fields: Some(fields), ..self }
     }
 
-    /// Bounds the nesting of lists and objects, up to [`Self::MAX_DEPTH`]. The default is 64.
+    /// Bounds the nesting of lists and objects, up to [`Self::MAX_DEPTH`].
     #[must_use]
     pub fn with_depth(self, depth: usize) -> Self {
-        Self { depth: depth.min(Self::MAX_DEPTH), ..self }
+        Self { depth: Some(depth), ..self }
     }
 
-    pub(crate) fn depth(&self) -> usize {
-        self.depth
+    /// These bounds, and those of `other` where these are not set.
+    #[must_use]
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            characters: self.characters.or(other.characters),
+            items: self.items.or(other.items),
+            fields: self.fields.or(other.fields),
+            depth: self.depth.or(other.depth),
+        }
     }
+
+    /// What is set here and else in `defaults`, narrowed by `view`.
+    pub(crate) fn bounds(&self, defaults: Bounds, view: &View) -> Bounds {
+        let within = |own: usize, most: Option<usize>| own.min(most.unwrap_or(usize::MAX));
+        let characters = within(self.characters.unwrap_or(defaults.characters), view.room);
+        Bounds {
+            characters: characters.clamp(64, Bounds::NONE.characters),
+            items: within(self.items.unwrap_or(defaults.items), view.max_rows),
+            fields: self.fields.unwrap_or(defaults.fields),
+            depth: self.depth.unwrap_or(defaults.depth).min(Self::MAX_DEPTH),
+        }
+    }
+}
+
+/// A budget with every bound settled.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Bounds {
+    pub(crate) characters: usize,
+    pub(crate) items: usize,
+    pub(crate) fields: usize,
+    pub(crate) depth: usize,
+}
+
+impl Bounds {
+    /// Lets ordinary work through whole.
+    pub(crate) const CONTENT: Self =
+        Self { characters: 200_000, items: 10_000, fields: 10_000, depth: 64 };
+    pub(crate) const TABLE: Self = Self { characters: 20_000, items: 50, fields: 20, depth: 3 };
+    pub(crate) const SUMMARY: Self = Self { characters: 4_000, ..Self::TABLE };
+    pub(crate) const NONE: Self = Self {
+        characters: usize::MAX / 4,
+        items: usize::MAX,
+        fields: usize::MAX,
+        depth: Budget::MAX_DEPTH,
+    };
 
     pub(crate) fn warning(&self) -> String {
         let Self { characters, items, fields, .. } = self;
-        format!(
-            "cut to {characters} characters, {items} items a list and {fields} fields an object; \
-             ask for less at a time"
-        )
+        let bounds = [(characters, "characters"), (items, "items a list"), (fields, "fields an object")];
+        let set = bounds.iter().filter(|(most, _)| **most < Self::NONE.characters);
+        let set: Vec<String> = set.map(|(most, what)| format!("{most} {what}")).collect();
+        format!("cut to {}", set.join(", "))
     }
 
     /// Cuts `value`, whose depth is already bounded, and says whether it had to.
@@ -69,8 +107,18 @@ impl Budget {
         self.cut(value, self.characters)
     }
 
+    /// Whether `value`, whose depth is within [`Budget::MAX_DEPTH`], breaks no bound.
+    pub(crate) fn admits(&self, value: &Value) -> bool {
+        !is_deeper(value, self.depth) && self.size(value, self.characters).is_some()
+    }
+
+    /// Removes what nests too deep, and says whether there was any.
+    pub(crate) fn prune(&self, value: &mut Value) -> bool {
+        prune(value, self.depth)
+    }
+
     /// The size of `value`, or `None` as soon as it is known to break a bound.
-    fn size(&self, value: &Value, room: usize) -> Option<usize> {
+    pub(crate) fn size(&self, value: &Value, room: usize) -> Option<usize> {
         let add = |used: usize, label: usize, inner| {
             Some(used + label + self.size(inner, room.checked_sub(used + label)?)?)
         };
@@ -134,6 +182,27 @@ impl Budget {
             }
         }
         true
+    }
+}
+
+fn is_deeper(value: &Value, depth: usize) -> bool {
+    match value {
+        Value::Array(items) => depth == 0 || items.iter().any(|one| is_deeper(one, depth - 1)),
+        Value::Object(fields) => depth == 0 || fields.values().any(|one| is_deeper(one, depth - 1)),
+        _ => false,
+    }
+}
+
+fn prune(value: &mut Value, depth: usize) -> bool {
+    let each = |cut, inner| prune(inner, depth - 1) | cut;
+    match value {
+        Value::Array(_) | Value::Object(_) if depth == 0 => {
+            *value = TOO_DEEP.into();
+            true
+        }
+        Value::Array(items) => items.iter_mut().fold(false, each),
+        Value::Object(fields) => fields.values_mut().fold(false, each),
+        _ => false,
     }
 }
 

@@ -4,10 +4,12 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use crate::bytes::{after, head, run};
+use crate::checksum::Check;
 use crate::mask::{self, Span};
 use crate::sieve::Sieve;
 use crate::words::Words;
-use crate::{Error, judge};
+use crate::{Checksum, Error, judge};
 
 /// `\b` alone would miss a secret after `\n` in a JSON string, `%20` in a URL or a colour code.
 const WORD_START: &str = r"(?:\b|_|\\[nrt]|\\u00[0-9a-fA-F]{2}|%[0-9a-fA-F]{2}|\[[0-9;]*m)";
@@ -19,6 +21,9 @@ pub struct Detector {
     triggers: Vec<String>,
     pattern: Cow<'static, str>,
     spares_placeholders: bool,
+    pub(crate) personal: bool,
+    checksum: Option<Checksum>,
+    check: Option<Check>,
     compiled: OnceLock<Option<Regex>>,
 }
 
@@ -28,36 +33,71 @@ impl Detector {
     /// The first group that takes part in a match, or else the whole match, becomes
     /// `[REDACTED:<name>]`.
     pub fn new(name: &str, triggers: &[&str], pattern: &str) -> Result<Self, Error> {
-        if !mask::is_name(name.as_bytes()) {
-            return Err(Error::Name);
-        }
+        let anywhere = Self::anywhere(name, pattern)?;
         if triggers.is_empty() || triggers.iter().any(|text| text.len() < Sieve::<()>::SHORTEST) {
             return Err(Error::Triggers);
         }
-        Ok(Self {
-            name: name.to_owned().into(),
-            triggers: triggers.iter().map(|text| text.to_string()).collect(),
-            pattern: pattern.to_owned().into(),
+        Ok(Self { triggers: triggers.iter().map(|text| text.to_string()).collect(), ..anywhere })
+    }
+
+    /// Runs `pattern` on every text, which is slower than waiting for a trigger.
+    pub fn anywhere(name: &str, pattern: &str) -> Result<Self, Error> {
+        if !mask::is_name(name.as_bytes()) {
+            return Err(Error::Name);
+        }
+        let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+        let compiled = Some(regex.map_err(Error::Pattern)?).into();
+        Ok(Self { compiled, ..Self::lazy(name.to_owned().into(), pattern.to_owned().into()) })
+    }
+
+    /// Leaves alone a match that does not pass `checksum`.
+    #[must_use]
+    pub fn with_checksum(self, checksum: Checksum) -> Self {
+        Self { checksum: Some(checksum), ..self }
+    }
+
+    /// Makes it a detector of personal data, which runs only where that is asked for.
+    #[must_use]
+    pub fn personal(self) -> Self {
+        Self { personal: true, ..self }
+    }
+
+    /// What its masks and exceptions call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn lazy(name: Cow<'static, str>, pattern: Cow<'static, str>) -> Self {
+        Self {
+            name,
+            triggers: Vec::new(),
+            pattern,
             spares_placeholders: false,
-            compiled: Some(Regex::new(pattern).map_err(Error::Pattern)?).into(),
-        })
+            personal: false,
+            checksum: None,
+            check: None,
+            compiled: OnceLock::new(),
+        }
     }
 
     pub(crate) fn built_in() -> impl Iterator<Item = Self> {
         let mut labelled = false;
         let lines = include_str!("../detectors.txt").lines();
-        lines.filter(|line| !line.starts_with('#')).filter_map(move |line| {
+        let secrets = lines.filter(|line| !line.starts_with('#')).filter_map(move |line| {
             labelled |= line == "[labelled]";
             let (name, rest) = line.split_once(' ')?;
             let (triggers, pattern) = rest.trim_start().split_once(' ')?;
             Some(Self {
-                name: name.into(),
                 triggers: triggers.split(',').map(|text| text.replace('+', " ")).collect(),
-                pattern: pattern.trim().into(),
                 spares_placeholders: labelled,
-                compiled: OnceLock::new(),
+                ..Self::lazy(name.into(), pattern.trim().into())
             })
-        })
+        });
+        let personal = personal_lines().filter(|(_, check, _)| *check != "field");
+        secrets.chain(personal.map(|(name, check, pattern)| Self {
+            check: Some(Check::named(check)),
+            ..Self::lazy(name.into(), pattern.into()).personal()
+        }))
     }
 
     pub(crate) fn triggers(&self) -> impl Iterator<Item = &str> {
@@ -80,11 +120,28 @@ impl Detector {
         if !regex.is_match(line) {
             return;
         }
-        for groups in regex.captures_iter(line) {
-            let found = groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match());
-            if !(self.spares_placeholders && judge::is_placeholder(found.as_bytes(), words)) {
-                spans.push(Span::new(offset + found.start()..offset + found.end(), &self.name));
-            }
+        let mut at = 0;
+        while let Some(groups) = (at < line.len()).then(|| regex.captures_at(line, at)).flatten() {
+            let whole = groups.get_match();
+            let found = groups.iter().skip(1).flatten().next().unwrap_or(whole);
+            let spared = self.spares_placeholders && judge::is_placeholder(found.as_bytes(), words)
+                || self.checksum.is_some_and(|sum| !sum.holds(found.as_bytes()));
+            let range = Some(found.range()).filter(|_| !spared);
+            let range = self.check.map_or(range.clone(), |check| check.apply(line, range?));
+            let end = match (&range, self.check) {
+                // The number may begin at a later group of this match.
+                (None, Some(Check::Card | Check::Iban)) => {
+                    whole.start() + run(after(line, whole.start()), |b| b.is_ascii_alphanumeric())
+                }
+                (Some(range), Some(_)) => range.end,
+                _ => whole.end(),
+            };
+            at = end.max(whole.start() + 1);
+            spans.extend(range.map(|range| Span {
+                quote: quote_for(line, &range),
+                personal: self.personal,
+                ..Span::new(offset + range.start..offset + range.end, &self.name)
+            }));
         }
     }
 
@@ -97,6 +154,27 @@ impl Detector {
     }
 }
 
+/// The name, the check and the rest of each line of `personal.txt`.
+pub(crate) fn personal_lines() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    let lines = include_str!("../personal.txt").lines();
+    lines.filter(|line| !line.starts_with('#')).filter_map(|line| {
+        let (name, rest) = line.split_once(' ')?;
+        let (check, rest) = rest.trim_start().split_once(' ')?;
+        Some((name, check, rest.trim()))
+    })
+}
+
+/// The quote that a mask needs if `range` is a field's whole value, and a number, in JSON text.
+fn quote_for(text: &[u8], range: &Range<usize>) -> &'static str {
+    let is_number = text.get(range.clone()).is_some_and(|n| n.iter().all(u8::is_ascii_digit));
+    let before = head(text, range.start);
+    match before.strip_suffix(b" ").unwrap_or(before) {
+        [.., b'\\', b'"', b':'] if is_number => "\\\"",
+        [.., b'"', b':'] if is_number => "\"",
+        _ => "",
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -105,7 +183,7 @@ mod tests {
     fn every_line_of_the_file_is_a_sound_detector() {
         let lines = include_str!("../detectors.txt").lines();
         let expected = lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '[']));
-        assert_eq!(Detector::built_in().count(), expected.count());
+        assert_eq!(Detector::built_in().filter(|one| !one.personal).count(), expected.count());
         for detector in Detector::built_in() {
             assert!(mask::is_name(detector.name.as_bytes()), "{detector:?}");
             assert!(detector.triggers().all(|text| text.len() >= Sieve::<()>::SHORTEST));

@@ -1,12 +1,12 @@
 //! Replacing secrets by `[REDACTED:<detector>]`.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::bytes::{after, head};
 
-pub(crate) const OPENING: &str = "[REDACTED:";
+pub(crate) const OPENING: &str = writgate_core::Masked::OPENING;
 const LONGEST_NAME: usize = 40;
 
 /// Where a secret is, and which detector found it.
@@ -17,11 +17,12 @@ pub(crate) struct Span<'a> {
     pub(crate) quote: &'a str,
     /// Whether only its label gave it away. A detector that knows its form names it better.
     pub(crate) by_label: bool,
+    pub(crate) personal: bool,
 }
 
 impl<'a> Span<'a> {
     pub(crate) fn new(range: Range<usize>, detector: &'a str) -> Self {
-        Self { range, detector, quote: "", by_label: false }
+        Self { range, detector, quote: "", by_label: false, personal: false }
     }
 
     pub(crate) fn labelled(range: Range<usize>, detector: &'a str) -> Self {
@@ -29,21 +30,63 @@ impl<'a> Span<'a> {
     }
 }
 
-/// How many secrets each detector masked.
+/// What one redaction is to mask beyond secrets or to leave, and what it has masked so far.
 #[derive(Default)]
-pub(crate) struct Tally<'a>(BTreeMap<&'a str, usize>);
+pub(crate) struct Tally<'a> {
+    pub(crate) personal: bool,
+    except: &'a [String],
+    counts: BTreeMap<(bool, &'a str), usize>,
+    /// An exception let a secret through.
+    pub(crate) unmasked: bool,
+}
 
 impl<'a> Tally<'a> {
+    pub(crate) fn new(personal: bool, except: &'a [String]) -> Self {
+        Self { personal, except, ..Self::default() }
+    }
+
+    /// The same choices, with nothing counted.
+    pub(crate) fn blank(&self) -> Self {
+        Self::new(self.personal, self.except)
+    }
+
+    /// Whether what `detector` has found is to be shown after all.
+    pub(crate) fn spares(&mut self, detector: &str, personal: bool) -> bool {
+        let spared = self.except.iter().any(|name| name == detector);
+        self.unmasked |= spared && !personal;
+        spared
+    }
+
     /// Counts one secret, and gives its mask.
     pub(crate) fn mask(&mut self, detector: &'a str) -> String {
-        *self.0.entry(detector).or_default() += 1;
+        self.mask_as(detector, false)
+    }
+
+    pub(crate) fn mask_as(&mut self, detector: &'a str, personal: bool) -> String {
+        *self.counts.entry((personal, detector)).or_default() += 1;
         [OPENING, detector, "]"].concat()
     }
 
     pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|(detector, count)| {
-            format!("masked {count} secret{} ({detector})", if *count == 1 { "" } else { "s" })
-        })
+        let masked = self.counts.iter().map(|((personal, detector), count)| {
+            let what = if *personal { "personal value" } else { "secret" };
+            format!("masked {count} {what}{} ({detector})", if *count == 1 { "" } else { "s" })
+        });
+        masked.chain(self.unmasked.then(|| "an exception left a secret unmasked".into()))
+    }
+
+    /// Drops the spans of excepted detectors, and those that only a label found in the same place.
+    fn apply_exceptions(&mut self, spans: &mut Vec<Span<'_>>) {
+        if self.except.is_empty() {
+            return;
+        }
+        let mut spared = BTreeSet::new();
+        spans.retain(|span| {
+            let spares = self.spares(span.detector, span.personal);
+            spared.extend((spares && !span.personal).then_some((span.range.start, span.range.end)));
+            !spares
+        });
+        spans.retain(|span| !span.by_label || !spared.contains(&(span.range.start, span.range.end)));
     }
 }
 
@@ -54,6 +97,7 @@ pub(crate) fn apply<'a>(
     tally: &mut Tally<'a>,
 ) -> Option<String> {
     spans.retain(|span| !span.range.is_empty());
+    tally.apply_exceptions(&mut spans);
     if spans.is_empty() {
         return None;
     }
@@ -77,13 +121,14 @@ pub(crate) fn apply<'a>(
             if next.range.end > span.range.end {
                 span.range.end = next.range.end;
                 if span.detector.is_empty() {
-                    span.detector = next.detector;
+                    (span.detector, span.personal) = (next.detector, next.personal);
                 }
             }
         }
         if !span.detector.is_empty() {
             let kept = text.get(copied..span.range.start).unwrap_or_default();
-            masked.extend([kept, span.quote, &tally.mask(span.detector), span.quote]);
+            let mask = tally.mask_as(span.detector, span.personal);
+            masked.extend([kept, span.quote, &mask, span.quote]);
             copied = span.range.end;
         }
     }

@@ -1,6 +1,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use regex::Regex;
+
 use crate::Detector;
 use crate::bytes::{after, head, run};
 use crate::find::{assignment, private_key};
@@ -18,6 +20,19 @@ pub(crate) struct Scanner {
     detectors: Vec<Detector>,
     pub(crate) words: Words,
     sieve: Sieve<Lead>,
+    /// The detectors that have no trigger, by whether they are of personal data.
+    untriggered: [Vec<usize>; 2],
+    not_secrets: Vec<Regex>,
+    /// The user's own names of secret fields.
+    pub(crate) fields: Vec<String>,
+}
+
+/// What a user adds to the built-in detectors.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Additions {
+    pub(crate) detectors: Vec<Detector>,
+    pub(crate) not_secrets: Vec<Regex>,
+    pub(crate) fields: Vec<String>,
 }
 
 /// What to look for where a trigger stands.
@@ -29,8 +44,13 @@ enum Lead {
 }
 
 impl Scanner {
-    pub(crate) fn new(added: &[Detector]) -> Self {
-        let detectors: Vec<Detector> = added.iter().cloned().chain(Detector::built_in()).collect();
+    pub(crate) fn new(added: Additions) -> Self {
+        let Additions { mut detectors, not_secrets, fields } = added;
+        detectors.extend(Detector::built_in());
+        let untriggered = [false, true].map(|personal| {
+            let is = |one: &Detector| one.personal == personal && one.triggers().next().is_none();
+            detectors.iter().enumerate().filter(|(_, one)| is(one)).map(|(at, _)| at).collect()
+        });
         let words = Words::built_in();
         let patterns = detectors.iter().enumerate().flat_map(|(index, detector)| {
             detector.triggers().map(move |text| (text, Lead::Pattern(index)))
@@ -43,7 +63,16 @@ impl Scanner {
             .chain(names.map(|text| (text, Lead::Name)))
             .chain(private_key::TRIGGERS.map(|text| (text, Lead::PrivateKey)));
         let sieve = Sieve::new(triggers.map(|(text, lead)| (text.as_bytes(), lead)));
-        Self { detectors, words, sieve }
+        Self { detectors, words, sieve, untriggered, not_secrets, fields }
+    }
+
+    pub(crate) fn detectors(&self) -> impl Iterator<Item = &str> {
+        self.detectors.iter().map(Detector::name)
+    }
+
+    /// Whether the user has said that `value` is no secret.
+    pub(crate) fn is_harmless(&self, value: &str) -> bool {
+        self.not_secrets.iter().any(|pattern| pattern.is_match(value))
     }
 
     pub(crate) fn redact<'t, 'a>(&'a self, text: &'t str, tally: &mut Tally<'a>) -> Cow<'t, str> {
@@ -59,8 +88,9 @@ impl Scanner {
     ) -> Cow<'t, str> {
         let mut text = Cow::Borrowed(text);
         for _ in 0..ROUNDS {
-            let mut spans = self.find(text.as_bytes());
+            let mut spans = self.find(text.as_bytes(), tally.personal);
             spans.append(&mut known);
+            spans.retain(|span| !text.get(span.range.clone()).is_some_and(|v| self.is_harmless(v)));
             match mask::apply(&text, spans, tally) {
                 Some(masked) => text = masked.into(),
                 None => return text,
@@ -70,7 +100,7 @@ impl Scanner {
     }
 
     /// Each kind of search remembers how far it has read, which keeps hostile text linear.
-    fn find(&self, text: &[u8]) -> Vec<Span<'_>> {
+    fn find(&self, text: &[u8], personal: bool) -> Vec<Span<'_>> {
         let mut spans = Vec::new();
         let (mut names_read, mut keys_read) = (0, 0);
         let (mut line, mut tried) = (0..0, Tried::default());
@@ -86,11 +116,16 @@ impl Scanner {
                 if at >= line.end {
                     (line, tried) = (line_around(text, at), Tried::default());
                 }
-                if let Some(detector) = self.detectors.get(index).filter(|_| tried.insert(index)) {
+                let detector = self.detectors.get(index).filter(|one| personal || !one.personal);
+                if let Some(detector) = detector.filter(|_| tried.insert(index)) {
                     detector.find(text, line.clone(), &self.words, &mut spans);
                 }
             }
         });
+        let untriggered = self.untriggered.iter().take(1 + usize::from(personal)).flatten();
+        for detector in untriggered.filter_map(|index| self.detectors.get(*index)) {
+            detector.find(text, 0..text.len(), &self.words, &mut spans);
+        }
         spans
     }
 }

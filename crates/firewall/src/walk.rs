@@ -3,14 +3,16 @@ use std::mem;
 
 use serde_json::{Map, Value};
 
+use crate::budget::TOO_DEEP;
 use crate::bytes::after;
+use crate::checksum::is_card;
 use crate::find::{cookie, private_key};
 use crate::judge;
 use crate::mask::{self, Span, Tally};
 use crate::scanner::Scanner;
 use crate::words::Kind;
 
-const FIELD: &str = "secret-field";
+pub(crate) const FIELD: &str = "secret-field";
 
 /// One pass over a JSON value that masks its secrets, and what the pass found.
 pub(crate) struct Walk<'a> {
@@ -23,11 +25,13 @@ pub(crate) struct Walk<'a> {
 type Under<'n> = Option<(&'n str, Kind)>;
 
 impl<'a> Walk<'a> {
+    pub(crate) fn new(scanner: &'a Scanner, tally: Tally<'a>) -> Self {
+        Self { scanner, tally, too_deep: false }
+    }
+
     /// What nests deeper than `depth` is not scanned, so it is removed.
-    pub(crate) fn over(value: &mut Value, scanner: &'a Scanner, depth: usize) -> Self {
-        let mut walk = Self { scanner, tally: Tally::default(), too_deep: false };
-        walk.value(value, None, depth);
-        walk
+    pub(crate) fn over(&mut self, value: &mut Value, depth: usize) {
+        self.value(value, None, depth);
     }
 
     fn value(&mut self, value: &mut Value, under: Under<'_>, depth: usize) {
@@ -39,12 +43,12 @@ impl<'a> Walk<'a> {
                 if under.is_some_and(|(name, kind)| {
                     digits.len() >= 3 && self.is_secret(name, kind, digits)
                 }) {
-                    *value = self.tally.mask(FIELD).into();
+                    self.hide(value, FIELD, false);
                 }
             }
             Value::String(text) => self.string(text, under),
             Value::Array(_) | Value::Object(_) if depth == 0 => {
-                dismantle(mem::replace(value, "[cut: nested too deep]".into()));
+                dismantle(mem::replace(value, TOO_DEEP.into()));
                 self.too_deep = true;
             }
             Value::Array(items) => self.items(items, under, depth - 1),
@@ -83,6 +87,7 @@ impl<'a> Walk<'a> {
                 && !line.trim().contains(' ')
                 && !line.is_empty()
                 && !line.contains(mask::OPENING)
+                && !self.tally.spares(private_key::NAME, false)
             {
                 *item = self.tally.mask(private_key::NAME).into();
                 continue;
@@ -103,7 +108,7 @@ impl<'a> Walk<'a> {
     fn fields(&mut self, fields: &mut Map<String, Value>, under: Under<'_>, depth: usize) {
         self.keys(fields);
         // As in `{"name": "DB_PASSWORD", "value": "..."}`.
-        let is = |key: &str, word| key.eq_ignore_ascii_case(word);
+        let is = |key: &str, word: &str| key.eq_ignore_ascii_case(word);
         let named = fields.iter().filter(|(key, _)| is(key, "name") || is(key, "key"));
         let named = named
             .filter_map(|(_, name)| self.under(name.as_str()?))
@@ -114,14 +119,54 @@ impl<'a> Walk<'a> {
             // Other fields inherit nothing: a schema describes a `password` with an object.
             let under = if is(key, "value") { of_value } else { self.under(key) };
             self.value(inner, under, depth);
+            if self.scanner.fields.iter().any(|field| is(key, field)) {
+                self.hide_all(inner, FIELD, false);
+            } else if self.tally.personal {
+                self.personal(key, inner);
+            }
+        }
+    }
+
+    fn personal(&mut self, key: &str, value: &mut Value) {
+        let is_id = key.ends_with("id") || key.ends_with("Id") || key.ends_with("ID");
+        let card = |number: &str| !number.contains(['.', '-']) && is_card(number.as_bytes());
+        if let Some(kind) = self.scanner.words.personal(key.as_bytes()) {
+            self.hide_all(value, kind, true);
+        } else if !is_id && value.as_number().is_some_and(|number| card(number.as_str())) {
+            self.hide(value, "card", true);
+        }
+    }
+
+    /// Masks a value, each of a list of them, or the one in `{"type": "home", "number": 1}`.
+    fn hide_all(&mut self, value: &mut Value, name: &'a str, personal: bool) {
+        let holds_it = |key: &str| matches!(key, "value" | "number" | "address");
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|one| self.hide_all(one, name, personal)),
+            Value::Object(fields) => {
+                let inner = fields.iter_mut().filter(|(key, _)| holds_it(key));
+                inner.for_each(|(_, one)| self.hide_all(one, name, personal));
+            }
+            _ => self.hide(value, name, personal),
+        }
+    }
+
+    fn hide(&mut self, value: &mut Value, name: &'a str, personal: bool) {
+        let text = value.as_str().or(value.as_number().map(|number| number.as_str()));
+        let shown = text.filter(|text| {
+            !text.is_empty()
+                && mask::length(text.as_bytes()) != Some(text.len())
+                && !self.scanner.is_harmless(text)
+        });
+        if shown.is_some() && !self.tally.spares(name, personal) {
+            *value = self.tally.mask_as(name, personal).into();
         }
     }
 
     fn keys(&mut self, fields: &mut Map<String, Value>) {
         let scanner = self.scanner;
-        let clean =
-            |key: &String| matches!(scanner.redact(key, &mut Tally::default()), Cow::Borrowed(_));
-        if fields.keys().all(clean) {
+        let mut trial = self.tally.blank();
+        if fields.keys().all(|key| matches!(scanner.redact(key, &mut trial), Cow::Borrowed(_))) {
+            self.tally.unmasked |= trial.unmasked;
             return;
         }
         let mut copies = 1;

@@ -1,4 +1,5 @@
 use crate::bytes::{after, head, holds, percent};
+use crate::detector::personal_lines;
 
 /// The lists of `names.txt`.
 #[derive(Debug, Default)]
@@ -8,6 +9,8 @@ pub(crate) struct Words {
     endings: [Vec<(&'static str, Ending)>; 32],
     keywords: Vec<&'static str>,
     prose: Vec<&'static str>,
+    /// The endings of the keys of personal data, each with the name of its mask.
+    personal: Vec<(&'static str, &'static str)>,
 }
 
 /// What a name says of its value. `names.txt` describes each kind.
@@ -50,6 +53,9 @@ impl Words {
                 _ => {}
             }
         }
+        for (name, _, keys) in personal_lines().filter(|(_, check, _)| *check == "field") {
+            words.personal.extend(keys.split(' ').map(|key| (key, name)));
+        }
         for endings in &mut words.endings {
             endings.sort_by_key(|(text, _)| std::cmp::Reverse(text.len()));
         }
@@ -86,6 +92,20 @@ impl Words {
                 Ending::Qualifier => letters = head(letters, letters.len() - text.len()),
             }
         }
+    }
+
+    /// What kind of personal data the key `name` holds, if any.
+    pub(crate) fn personal(&self, name: &[u8]) -> Option<&'static str> {
+        let name = Letters::of(name);
+        let letters = name.as_bytes();
+        let ends = |ending: &str| {
+            letters.ends_with(ending.as_bytes()) && name.starts_word(letters.len() - ending.len())
+        };
+        self.personal.iter().find(|(ending, _)| ends(ending)).map(|(_, kind)| *kind)
+    }
+
+    pub(crate) fn personal_kinds(&self) -> impl Iterator<Item = &str> {
+        self.personal.iter().map(|(_, kind)| *kind)
     }
 
     /// Whether `value` holds a word such as "password", as a variable's name would.

@@ -4,11 +4,12 @@
 use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
 
 use super::{Gate, Permit};
 use crate::{
-    Allowed, Attempt, CallId, Fault, FaultKind, Labels, Payload, Prepared, Request, Terms,
+    Allowed, Attempt, CallId, CapabilityId, Extent, Filtered, Handle, Mode, Timestamp, Fault, FaultKind, Labels, Payload, Prepared, Request, Terms,
 };
 
 /// A call that was allowed, and whose record has been committed. It owns the very [`Prepared`]
@@ -51,10 +52,12 @@ pub struct RawResult {
 #[must_use]
 pub struct Frame {
     pub(super) allowed: Allowed,
-    pub(super) result: Result<Value, Fault>,
+    pub(super) capability: CapabilityId,
+    pub(super) at: Timestamp,
+    pub(super) shown: Filtered,
+    pub(super) fault: Option<Fault>,
     pub(super) succeeded: bool,
-    pub(super) truncated: bool,
-    pub(super) warnings: Vec<String>,
+    pub(super) handle: Option<Handle>,
     pub(super) labels: Labels,
 }
 
@@ -69,9 +72,45 @@ impl Frame {
         &self.allowed.terms
     }
 
-    /// The result in its own shape, or the failure of the allowed call.
+    /// What was called.
+    pub fn capability(&self) -> &CapabilityId {
+        &self.capability
+    }
+
+    /// When it was made.
+    pub fn at(&self) -> Timestamp {
+        self.at
+    }
+
+    /// The form that the result was given, which may be thinner than the one asked for.
+    pub fn mode(&self) -> Mode {
+        self.shown.mode
+    }
+
+    /// The result in its own shape, or the failure of the allowed call. It is null in the modes
+    /// other than `content` and `raw`.
     pub fn result(&self) -> Result<&Value, &Fault> {
-        self.result.as_ref()
+        self.fault.as_ref().map_or(Ok(&self.shown.content), Err)
+    }
+
+    /// The facts of a summary.
+    pub fn facts(&self) -> &[String] {
+        &self.shown.facts
+    }
+
+    /// The rows of a table, each an object.
+    pub fn table(&self) -> &[Value] {
+        &self.shown.table
+    }
+
+    /// Where the rows or lines that it shows lie in the whole.
+    pub fn extent(&self) -> Option<Extent> {
+        self.shown.extent
+    }
+
+    /// The way to what it leaves out.
+    pub fn handle(&self) -> Option<&Handle> {
+        self.handle.as_ref()
     }
 
     /// Whether there is a result and it reports no failure of its own, such as a 404.
@@ -81,16 +120,37 @@ impl Frame {
 
     /// Whether anything was cut.
     pub fn truncated(&self) -> bool {
-        self.truncated
+        self.shown.truncated
     }
 
     /// What was masked or cut.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        &self.shown.warnings
     }
 
     /// Where the content came from.
     pub fn labels(&self) -> &Labels {
         &self.labels
+    }
+}
+
+/// `{mode, content?, facts?, table?, handle?, page?, truncated, warnings, labels}`. A failure is
+/// no part of it.
+impl Serialize for Frame {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut map = out.serialize_map(None)?;
+        map.serialize_entry("mode", &self.mode())?;
+        match (self.mode(), self.result()) {
+            (Mode::Content | Mode::Raw, Ok(content)) => map.serialize_entry("content", content)?,
+            (Mode::Summary, _) => map.serialize_entry("facts", self.facts())?,
+            (Mode::Table, _) => map.serialize_entry("table", self.table())?,
+            (Mode::Content | Mode::Raw | Mode::HandleOnly, _) => {}
+        }
+        self.handle.iter().try_for_each(|handle| map.serialize_entry("handle", &handle.id))?;
+        self.extent().iter().try_for_each(|extent| map.serialize_entry("page", extent))?;
+        map.serialize_entry("truncated", &self.truncated())?;
+        map.serialize_entry("warnings", self.warnings())?;
+        map.serialize_entry("labels", &self.labels)?;
+        map.end()
     }
 }

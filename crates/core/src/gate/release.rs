@@ -1,14 +1,16 @@
 //! From a raw result to a frame: label, filter, commit.
 
+mod framing;
+
 use serde_json::Value;
 
-use super::lane::Draft;
+use self::framing::Finished;
 use super::proof::Admitted;
 use super::{Frame, Gate, RawResult};
 use crate::driver::Body;
 use crate::{
-    Allowed, Attempt, CallId, Code, Completion, Denial, Denied, Effect, Error, Event, Fault,
-    FaultKind, Invalid, Labels, Outcome, Payload, Record, Reply, Request, Verdict, json,
+    CallId, Code, Completion, Denial, Denied, Effect, Error, Event, Fault, FaultKind, Filtered,
+    Allowed, CapabilityId, Invalid, Labels, Mode, Outcome, Payload, Record, Reply, Request, Timestamp, Verdict, json,
 };
 
 /// How many redirects one request may lead to.
@@ -25,7 +27,7 @@ pub enum Released {
 
 /// A call with an effect that ran, and was answered with a redirect.
 #[derive(Clone)]
-pub struct Delivered(Box<(Allowed, Labels)>);
+pub struct Delivered(Box<(Allowed, CapabilityId, Timestamp, Labels)>);
 
 impl Delivered {
     /// What to tell the caller when the redirect got `reply` and was not followed. A caller
@@ -43,28 +45,13 @@ impl Delivered {
                 Reply::Denied(denied)
             }
             Reply::Pending(held) => {
-                let (allowed, labels) = *self.0;
-                let result = Err(Fault::new(FaultKind::Blocked, told(&held.question.reason())));
-                let warnings = Vec::new();
-                Reply::Done(Frame {
-                    allowed,
-                    result,
-                    succeeded: false,
-                    truncated: false,
-                    warnings,
-                    labels,
-                })
+                let (allowed, capability, at, labels) = *self.0;
+                let fault = Some(Fault::new(FaultKind::Blocked, told(&held.question.reason())));
+                let (shown, succeeded, handle) = (Filtered::default(), false, None);
+                Reply::Done(Frame { allowed, capability, at, shown, fault, succeeded, handle, labels })
             }
         }
     }
-}
-
-/// A finished call, before the firewall.
-struct Finished {
-    result: Result<Value, Fault>,
-    succeeded: bool,
-    labels: Labels,
-    reported: bool,
 }
 
 impl Gate {
@@ -83,8 +70,9 @@ impl Gate {
                 let event = Event::Complete(Completion::new(call.seq(), Outcome::Redirected));
                 self.submit(call.run(), event.into()).await.map_err(unrecorded)?;
                 if !matches!(recorded.facts.effect, Effect::Read | Effect::Fetch) {
-                    let labels = recorded.facts.labels;
-                    request.delivered = Some(Delivered(Box::new((allowed, labels))));
+                    let (at, labels) = (self.parts.clock.now(), recorded.facts.labels);
+                    let hop = (allowed, recorded.call.capability, at, labels);
+                    request.delivered = Some(Delivered(Box::new(hop)));
                 }
                 request.call = next;
                 request.hops.push(call.seq());
@@ -96,7 +84,8 @@ impl Gate {
             }
             Err(fault) => (Err(fault), false, Labels::default()),
         };
-        let finished = Finished { result, succeeded, labels, reported: false };
+        let (mode, whole, expansion) = (Mode::among(&request.remarks), request.whole, request.expansion);
+        let finished = Finished { result, succeeded, labels, reported: false, mode, whole, expansion };
         self.frame(allowed, &recorded, finished).await.map(Released::Reply).map_err(unrecorded)
     }
 
@@ -105,6 +94,16 @@ impl Gate {
         &self,
         call: CallId,
         result: Result<Value, String>,
+    ) -> Result<Reply, Error> {
+        self.report_as(call, result, None).await
+    }
+
+    /// The same, in `mode` if one is given, and else in the mode that the check asked for.
+    pub async fn report_as(
+        &self,
+        call: CallId,
+        result: Result<Value, String>,
+        mode: Option<Mode>,
     ) -> Result<Reply, Error> {
         if result.as_ref().is_ok_and(|value| json::deeper_than(value, json::MAX_DEPTH)) {
             let limit = json::MAX_DEPTH;
@@ -129,65 +128,10 @@ impl Gate {
             result: result.map_err(|message| Fault::new(FaultKind::Failed, message)),
             labels: Labels::default(),
             reported: true,
+            mode: mode.or_else(|| Mode::among(&recorded.remarks)),
+            whole: false,
+            expansion: None,
         };
         self.frame(Allowed { call, terms }, &recorded, finished).await
-    }
-
-    async fn frame(
-        &self,
-        allowed: Allowed,
-        attempt: &Attempt,
-        done: Finished,
-    ) -> Result<Reply, Error> {
-        let call = allowed.call;
-        let whole = done.result.as_ref().map_err(|fault| fault.message.as_str());
-        let mut seen = self.parts.tracker.observe(&self.recall(call.run()), attempt, whole).await?;
-        seen.labels.join(&done.labels);
-        let revealed = self.scrubber().labels(&seen.labels);
-
-        let (raw, fault) = match done.result {
-            Ok(value) => (value, None),
-            Err(mut fault) => (std::mem::take(&mut fault.message).into(), Some(fault)),
-        };
-        let filtered = self.parts.firewall.filter(raw);
-        let outcome = match &fault {
-            Some(fault) => Outcome::Fault(fault.kind),
-            None if done.succeeded => Outcome::Succeeded,
-            None => Outcome::Unsuccessful,
-        };
-        let event = Event::Complete(Completion {
-            reported: done.reported,
-            labels: revealed.clone(),
-            warnings: filtered.warnings.clone(),
-            memos: seen.memos.len() as u64,
-            ..Completion::new(call.seq(), outcome)
-        });
-        let committed =
-            self.submit(call.run(), Draft { event, live: None, memos: seen.memos }).await?;
-        if let Err(refused) = committed.reply().done() {
-            return Ok(*refused);
-        }
-
-        let result = match fault {
-            None => Ok(filtered.content),
-            Some(fault) => {
-                let message = filtered.content.as_str().unwrap_or("the call failed").to_owned();
-                if let Some(code) = fault.code {
-                    return Ok(Reply::Denied(Denied { call, denial: Denial::new(code, message) }));
-                }
-                Err(Fault { message, ..fault })
-            }
-        };
-        let mut labels = attempt.facts.labels.clone();
-        labels.join(&revealed);
-        let (truncated, warnings) = (filtered.truncated, filtered.warnings);
-        Ok(Reply::Done(Frame {
-            allowed,
-            result,
-            succeeded: done.succeeded,
-            truncated,
-            warnings,
-            labels,
-        }))
     }
 }

@@ -1,7 +1,8 @@
 use writgate_core::*;
 
-fn forge(real: Frame) -> Frame {
-    Frame { result: Ok("unfiltered".into()), ..real }
+fn forge(mut real: Frame) -> Frame {
+    real.shown = Filtered::default();
+    real
 }
 
 fn main() {}

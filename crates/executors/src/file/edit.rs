@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustix::fs::OFlags;
 use serde_json::json;
-use writgate_core::{Access, Call, Effect, Fact, Payload, Refusal};
+use writgate_core::{Access, Call, Cut, Effect, Fact, Masked, Payload, Refusal};
 
 use super::FileDriver;
 use super::arguments::Arguments;
@@ -14,7 +14,7 @@ use super::failure::Failure;
 use super::hard_links::HardLinks;
 use super::job::Job;
 use super::locate::{Located, Workspace};
-use super::mask::{Masked, Masker, part, shared_ends};
+use super::mask::{Masker, part};
 use super::read::all_bytes;
 use super::screen::Screen;
 use super::write::rewrite;
@@ -123,15 +123,16 @@ impl Edit {
             return Err(Failure::TooLarge);
         }
         // What both texts share stays as it is in the file, so a mask there keeps its secret.
-        let (start, end) = shared_ends(&old, &new);
-        let put = part(&new, start..new.len() - end);
+        let Cut { hidden: taken, mask: put, .. } = Cut::between(&old, &new);
+        let put = part(&new, put);
         let mut edited = Edited::default();
         for (at, _) in masked.shown.match_indices(&old) {
-            let changed = at + start..at + old.len() - end;
+            let changed = at + taken.start..at + taken.end;
             let (from, to) = (masked.original(changed.start), masked.original(changed.end));
             let (Some(from), Some(to)) = (from, to) else { return Err(around_the_mask()) };
             if part(text, from..to) != part(&masked.shown, changed) && put.contains("[REDACTED") {
-                return Err(around_the_mask());
+                let whole = masked.shown.replace(&old, &new);
+                return Ok((Edited::restored(text, &whole, masker)?, count));
             }
             edited.keep(text, &masked, from);
             edited.text.push_str(put);
@@ -166,6 +167,14 @@ struct Edited {
 }
 
 impl Edited {
+    /// `new` with its secrets back, for an edit that changes the text on both sides of a mask.
+    fn restored(old: &str, new: &str, masker: &Masker) -> Result<Self, Failure> {
+        let restored = masker.restore(old, new)?.filter(|restored| restored.left == 0);
+        let restored = restored.ok_or_else(around_the_mask)?;
+        let (origins, secrets) = restored.secrets.into_iter().unzip();
+        Ok(Self { text: restored.text, copied: old.len(), secrets, origins })
+    }
+
     fn keep(&mut self, old: &str, masked: &Masked<'_>, until: usize) {
         let first = masked.cuts.partition_point(|cut| cut.hidden.start < self.copied);
         let kept = masked.cuts.iter().skip(first).take_while(|cut| cut.hidden.end <= until);
@@ -185,7 +194,7 @@ impl Edited {
             let cut = cuts.get(cuts.partition_point(|cut| cut.hidden.end < secret.end));
             secret.is_empty() || cut.is_some_and(|cut| cut.hidden.start <= secret.start)
         };
-        if self.secrets.iter().all(is_hidden) { Ok(()) } else { Err(unmasking()) }
+        if self.secrets.iter().all(is_hidden) { Ok(()) } else { Err(Masker::unmasking()) }
     }
 
     /// The next read may use another encoding, in which the same bytes spell something else.
@@ -200,25 +209,25 @@ impl Edited {
             return Ok(());
         }
         let [was, is] = bytes.map(|bytes| masker.hidden_bytes(bytes));
-        let from = encoding.places(old, &self.origins);
-        let mut places = from.into_iter().zip(encoding.places(&self.text, &self.secrets));
+        // Restored secrets may have changed their order.
+        let mut sorted = self.origins.clone();
+        sorted.sort_by_key(|origin| origin.start);
+        let was_at = encoding.places(old, &sorted);
+        let place = |origin: &Range<usize>| {
+            was_at.get(sorted.partition_point(|one| one.start < origin.start)).cloned()
+        };
+        let from = self.origins.iter().map(|origin| place(origin).unwrap_or_default());
+        let mut places = from.zip(encoding.places(&self.text, &self.secrets));
         let stays_hidden = |(from, to): (Range<usize>, Range<usize>)| {
             from.zip(to).all(|(from, to)| was.get(from) != Some(&true) || is.get(to) == Some(&true))
         };
-        if places.all(stays_hidden) { Ok(()) } else { Err(unmasking()) }
+        if places.all(stays_hidden) { Ok(()) } else { Err(Masker::unmasking()) }
     }
-}
-
-fn unmasking() -> Failure {
-    Failure::because(
-        "the change would unmask a secret; keep the name and quotes around it, or replace its mask \
-         too",
-    )
 }
 
 fn around_the_mask() -> Failure {
     Failure::because(
-        "the change would split or move a masked secret; edit the text on each side of the mask \
-         separately, or replace the whole mask",
+        "the change would split or move a masked secret; keep the mask whole and under its name, \
+         or replace it",
     )
 }

@@ -24,6 +24,7 @@ mod texts;
 mod tree;
 mod walk;
 mod write;
+mod write_back;
 
 use std::io;
 use std::path::PathBuf;

@@ -6,7 +6,7 @@ use std::time::Instant;
 use regex::{Regex, RegexBuilder};
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
-use writgate_core::{Call, Payload, Refusal};
+use writgate_core::{Masked, Call, Payload, Refusal};
 
 use super::arguments::Arguments;
 use super::failure::Failure;
@@ -14,7 +14,7 @@ use super::glob::Filter;
 use super::job::Job;
 use super::list::path_or_root;
 use super::locate::{Located, Workspace};
-use super::mask::{Masked, part};
+use super::mask::part;
 use super::screen::Screen;
 use super::texts::Texts;
 use super::tree::MAX_TIME;

@@ -4,14 +4,14 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use rustix::fs::OFlags;
-use writgate_core::{Access, Decided, Labels};
+use writgate_core::{Masked, Access, Decided, Labels};
 
 use super::encoding::Encoding;
 use super::failure::Failure;
 use super::glob::Filter;
 use super::hard_links::HardLinks;
 use super::locate::{Located, Workspace};
-use super::mask::{Masked, Masker};
+use super::mask::Masker;
 use super::read::all_bytes;
 use super::screen::Screen;
 use super::tree::{Entry, Next, Tree};

@@ -1,4 +1,3 @@
-use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
@@ -16,9 +15,9 @@ use super::encoding::Encoding;
 use super::failure::Failure;
 use super::job::Job;
 use super::locate::{Located, Workspace};
-use super::mask::{Masker, OPENING, as_text};
-use super::read::all_bytes;
+use super::screen::Screen;
 use super::walk::{Folder, Node};
+use super::write_back::WriteBack;
 
 const DRAFT: &str = ".writgate-";
 
@@ -27,13 +26,20 @@ pub(super) fn prepare(workspace: &Arc<Workspace>, call: &Call) -> Result<Job, Re
     let (located, bytes) = locate(workspace, call)?;
     check_options(call).map_err(|refusal| located.refuse(refusal))?;
     let (workspace, encoding) = (workspace.clone(), Encoding::of(call)?);
-    Ok(Job::plain(located.facts.clone(), move || {
-        let _shared = workspace.changes.read();
-        let check = |old: &[u8]| check_masks(&workspace.masker, encoding, old, &bytes);
-        let masked = text(encoding, &bytes).contains(OPENING);
-        write(&located, &bytes, masked.then_some(check))
-            .map_err(|why| why.fault("write", &located.path))?;
-        Ok(Payload::new(json!({"path": located.path, "bytesWritten": bytes.len()})))
+    let facts = located.facts.clone();
+    let Some(draft) = WriteBack::of(encoding, &bytes) else {
+        return Ok(Job::plain(facts, move || {
+            let _shared = workspace.changes.read();
+            write(&located, &bytes).map_err(|why| why.fault("write", &located.path))?;
+            Ok(Payload::new(json!({"path": located.path, "bytesWritten": bytes.len()})))
+        }));
+    };
+    let call = call.clone();
+    Ok(Job::sifting(facts, move |sieve| {
+        let screen = Screen::new(sieve, call, &located);
+        let _alone = workspace.changes.write();
+        let written = draft.write(&workspace, &located, &screen, &bytes);
+        written.map(Payload::new).map_err(|why| why.fault("write", &located.path))
     }))
 }
 
@@ -67,37 +73,8 @@ fn check_options(call: &Call) -> Result<(), Refusal> {
     arguments.finish()
 }
 
-/// `bytes` as a read in `encoding` takes them.
-fn text(encoding: Option<Encoding>, bytes: &[u8]) -> Cow<'_, str> {
-    match Encoding::for_file(encoding.filter(|asked| *asked != Encoding::Base64), bytes) {
-        encoding if encoding == Encoding::UTF_8 => as_text(bytes),
-        encoding => encoding.decode(bytes).map_or_else(|_| as_text(bytes), Cow::Owned),
-    }
-}
-
-/// Text that was read and is written back would put each mask in the place of its secret.
-fn check_masks(
-    masker: &Masker,
-    encoding: Option<Encoding>,
-    old: &[u8],
-    new: &[u8],
-) -> Result<(), Failure> {
-    let new = text(encoding, new);
-    if [encoding, None].into_iter().any(|read| masker.copies_a_mask(&text(read, old), &new)) {
-        return Err(Failure::because(
-            "`content` has a mask that stands for a secret in this file, which would be lost; \
-             use file.edit, which keeps masked secrets",
-        ));
-    }
-    Ok(())
-}
-
-/// Writes `bytes`, unless `check` objects to the content that they replace.
-fn write(
-    located: &Located,
-    bytes: &[u8],
-    check: Option<impl FnOnce(&[u8]) -> Result<(), Failure>>,
-) -> Result<(), Failure> {
+/// Creates or replaces the file at `located`.
+pub(super) fn write(located: &Located, bytes: &[u8]) -> Result<(), Failure> {
     if located.is_spelt_as_folder() {
         return Err(Failure::NotRegular(FileType::Directory));
     }
@@ -107,14 +84,6 @@ fn write(
         Err(Errno::NOENT) => return replace(&folder, name, None, bytes),
         old => old?,
     };
-    Failure::unless_regular(old.kind())?;
-    // What cannot be read whole is not what the caller is writing back.
-    if let Some(check) = check
-        && let Ok(file) = folder.open_file(name, &old, OFlags::RDONLY)
-        && let Ok(content) = all_bytes(&file, old.size())
-    {
-        check(&content)?;
-    }
     rewrite(&folder, name, &old, bytes)
 }
 

@@ -57,15 +57,12 @@ pub(super) fn checked(allowed: Allowed) -> Value {
 }
 
 pub(super) fn framed(frame: Frame) -> Value {
-    let mut fields = serde_json::Map::from_iter([("mode".into(), "content".into())]);
-    fields.extend(frame.result().ok().map(|content| ("content".into(), content.clone())));
-    let about = json!({"truncated": frame.truncated(), "warnings": frame.warnings(), "labels": frame.labels()});
     let fault = frame.result().err();
     let errors =
         json!({"error": fault.map(ToString::to_string), "errorCode": fault.map(|f| f.kind())});
     let mut body = merge(allow(frame.call(), frame.terms()), errors);
     if let Value::Object(body) = &mut body {
-        body.insert("frame".into(), merge(fields.into(), about));
+        body.insert("frame".into(), json!(frame));
     }
     body
 }
