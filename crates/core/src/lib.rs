@@ -2,9 +2,11 @@
 
 mod address;
 mod approval;
+mod budget;
 mod call;
 mod capability;
 mod change;
+mod class;
 mod code;
 mod constraints;
 mod declaration;
@@ -23,12 +25,16 @@ pub mod json;
 mod key;
 mod label;
 mod ledger;
+mod lineage;
 mod pattern;
 mod policy;
 mod principal;
+mod provisions;
 mod record;
 mod reply;
+mod sharing;
 mod state;
+mod statement;
 mod status;
 mod step;
 mod time;
@@ -37,11 +43,13 @@ mod verdict;
 mod words;
 
 pub use address::is_public;
-pub use approval::{Answer, ApprovalState, HeldCall, Reach};
+pub use approval::{Answer, ApprovalState, HeldCall, Overruled, Reach};
 pub use async_trait::async_trait;
+pub use budget::{Budgets, CallBudget, Cost, Usage};
 pub use call::{Args, Call, Lease, Request};
 pub use capability::{Capability, CapabilityId};
 pub use change::{Change, Counter};
+pub use class::{Class, Requirement, Requirements, Safety};
 pub use code::Code;
 pub use constraints::{ConstraintSpec, Constraints};
 pub use declaration::{Declaration, ProvenanceMode, Role, Tracking, Writer};
@@ -52,7 +60,8 @@ pub use evidence::*;
 pub use facts::{Access, CommandFact, Fact, Facts, FileFact, HostFact, TableFact};
 pub use firewall::{Filtered, Firewall};
 pub use gate::{
-    Authorized, Delivered, Frame, Gate, Parts, Permit, RawResult, Released, Sieve, Sifted, Vault,
+    Authorized, Delivered, Explanation, Frame, Gate, Parts, Permit, RawResult, Released, Sieve,
+    Sifted, Vault, in_turn,
 };
 pub use grant::{Grant, GrantRequest, Issued, TokenError, TokenProvider};
 pub use id::{ApprovalId, CallId, GrantId, RunId};
@@ -62,16 +71,20 @@ pub use label::{Label, Labels, Seen, Sensitivity, Source};
 pub use ledger::{
     Commit, Durability, Entry, Ledger, LedgerError, Sink, SinkError, Stored, Unsealed, Write,
 };
+pub use lineage::{Entitled, EntitlementSpec, Epoch, Lineage, News};
 pub use pattern::{CommandPattern, HostPattern, PathPattern, Places, Stance};
 pub use policy::{Limits, Note, PolicyEngine, Query, Ruling, Trip};
 pub use principal::{Principal, PrincipalId};
+pub use provisions::{Checker, ExternalCheck, Provisions};
 pub use record::{Record, SEMANTICS};
 pub use reply::{Allowed, Denied, Pending, Reply};
+pub use sharing::{Alert, Sharing};
 pub use state::RunState;
+pub use statement::{Statement, Variant};
 pub use status::{Cause, Status, Stop};
-pub use step::{Step, step};
+pub use step::{Stage, Step, explain, step};
 pub use time::{Clock, Timestamp};
 pub use tracker::{
     Briefing, Examination, Memo, Observation, Outline, Recall, Scope, Tool, Tracker,
 };
-pub use verdict::{Concern, Decided, Denial, Meter, Question, Terms, Verdict};
+pub use verdict::{Concern, Decided, Denial, Meter, Observed, Question, Terms, Verdict};
