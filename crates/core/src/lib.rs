@@ -59,6 +59,7 @@ pub use error::{Error, Invalid};
 pub use evidence::*;
 pub use facts::{Access, CommandFact, Fact, Facts, FileFact, HostFact, TableFact};
 pub use firewall::{Filtered, Firewall};
+pub use frame::{Cut, Extent, Framing, Handle, HandleId, Masked, Mode, Page, Restored, Unit, View};
 pub use gate::{
     Authorized, Delivered, Explanation, Frame, Gate, Parts, Permit, RawResult, Released, Sieve,
     Sifted, Vault, in_turn,

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use writgate_core::{CallId, Firewall, Invalid, Mode, Page, Released, Reply, Restored};
+use writgate_firewall::ContextFirewall;
 use writgate_policy_engine::{Diagnostics, Policy};
 
 use crate::kernel::Shared;
@@ -16,6 +17,12 @@ use crate::{Error, Kernel, Run};
 /// The firewall that the policy's `firewall` and `redaction` describe.
 pub(crate) fn firewall(policy: &Policy) -> Result<Arc<dyn Firewall>, Error> {
     Ok(Arc::new(settings::read(policy)?))
+}
+
+/// The policy's detectors, with none of its exceptions, budgets or lists of fields.
+pub(crate) fn detectors_only(policy: &Policy) -> Result<Arc<dyn Firewall>, Error> {
+    let mut sections = policy.section("redaction");
+    Ok(Arc::new(sections.try_fold(ContextFirewall::new(), settings::detectors)?))
 }
 
 pub(crate) fn check(policy: &Policy) -> Result<(), Diagnostics> {
@@ -63,12 +70,12 @@ impl Run {
 impl Kernel {
     /// `text` as a read of a file would show it.
     pub fn redact_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.0.gate.parts().firewall.redact_file(text)
+        self.firewall().redact_file(text)
     }
 
     /// For a host's own write tool: `edited`, with the secrets of `original` back where their masks
     /// still stand. Give the outcome to that tool alone, and refuse the write if this fails.
     pub fn restore(&self, original: &str, edited: &str) -> Result<Restored, Invalid> {
-        self.0.gate.parts().firewall.restore(original, edited)
+        self.firewall().restore(original, edited)
     }
 }

@@ -14,11 +14,12 @@ mod policy;
 mod registry;
 mod replay;
 mod run;
-mod sinks;
+pub mod sinks;
 mod standing;
 
 pub use builder::Builder;
 pub use error::Error;
+pub use frames::weaver;
 pub use function::Function;
 pub use home::{Home, Keys};
 pub use kernel::Kernel;
@@ -27,7 +28,7 @@ pub use replay::{Divergence, Replay};
 pub use run::Run;
 /// The vocabulary and the traits.
 pub use writgate_core as core;
-pub use writgate_core::{Capability, Frame, Principal, Reply, Request};
+pub use writgate_core::{Capability, Frame, Mode, Page, Principal, Reply, Request};
 /// Loading and explaining policies.
 pub use writgate_policy_engine as policy_engine;
 pub use writgate_policy_engine::{Diagnostic, Diagnostics, Document, Policy, Preset, yaml};

@@ -178,7 +178,7 @@ fn each(all: &Tree) -> Result<Vec<(String, Tree)>, Diagnostics> {
     all.keys().filter_map(|name| Some((name, all.get(name)?))).map(entry).collect()
 }
 
-fn detectors(mut firewall: ContextFirewall, section: &Tree) -> Result<ContextFirewall, Diagnostics> {
+pub(super) fn detectors(mut firewall: ContextFirewall, section: &Tree) -> Result<ContextFirewall, Diagnostics> {
     let refused = |item: &Tree, why: writgate_firewall::Error| item.mistake(why.to_string(), None);
     for key in ["detectors", "fields", "notSecrets"] {
         if let Some(extra) = items(section, key).get(MAX_DETECTORS) {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use writgate_core::{
-    CallId, Capability, Change, Completion, Decided, Error, Event, Frame, Grant, Handle, Mode,
+    CallId, Capability, Change, Completion, Decided, Error, Event, Frame, Grant, GrantId, Handle, Mode,
     Outcome, Record, RunId, Stored, Timestamp,
 };
 
@@ -174,7 +174,7 @@ impl Objects<'_> {
         let (verdict, id) = (&record.decision, self.id());
         let allowed = verdict.decided() == Decided::Allow;
         let token = record.changes.iter().find_map(|change| match change {
-            Change::Spent(seq) => Some(writgate_core::GrantId::new(id.run(), *seq)),
+            Change::Spent(seq) => Some(GrantId::new(id.run(), *seq)),
             Change::Granted(grant) => Some(grant.id),
             _ => None,
         });
@@ -238,6 +238,8 @@ impl Objects<'_> {
                 self.all.push(token(grant, self.stored.at));
                 let about = json!({"capability_id": grant.capability, "decision_id": self.id(), "token_id": grant.id});
                 self.event("token_issued", about);
+            } else if let Change::Revoked(seq) = change {
+                self.event("token_invalidated", json!({"token_id": GrantId::new(self.stored.run, *seq)}));
             }
         }
     }

@@ -30,7 +30,9 @@ pub(crate) async fn result(intake: Intake) -> Answered {
     if call.run() != run.id() {
         return Err(Failure::not_found("no such call in this run"));
     }
-    let frame = took_effect(run.report(call, intake.parse(Some(&run), outcome).await?).await?)?;
+    let read = |mut fields: Fields| Ok((fields.parsed("mode")?, outcome(fields)?));
+    let (mode, outcome) = intake.parse(Some(&run), read).await?;
+    let frame = took_effect(run.report_as(call, outcome, mode).await?)?;
     Ok(respond(StatusCode::OK, &framed(frame)))
 }
 
@@ -54,8 +56,8 @@ fn request(mut fields: Fields) -> Result<Request, Invalid> {
     if let Some(token) = fields.text("token")? {
         request = request.with_lease(Lease::Token(token));
     }
-    if fields.text("mode")?.is_some_and(|mode| mode != "content") {
-        return Err(Invalid::new("`mode` can only be \"content\""));
+    if let Some(mode) = fields.parsed("mode")? {
+        request = request.with_mode(mode);
     }
     if let Some(mut constraints) = fields.any("constraints") {
         for (name, camel) in

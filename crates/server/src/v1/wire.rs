@@ -76,9 +76,11 @@ pub fn describe_run(state: &RunState) -> Value {
         "openedAt": state.opened().to_string(),
         "labels": state.labels(),
         "counters": counters(state),
+        "usage": {"tokens": state.usage().tokens, "cost": state.usage().cost.amount()},
     });
     let quarantine = state.stops().iter().find(|stop| stop.status == Status::Quarantined);
-    merge(run, json!({"quarantine": quarantine.map(describe_stop)}))
+    let parent = state.lineage().ancestors.last();
+    merge(run, json!({"parentRunId": parent, "quarantine": quarantine.map(describe_stop)}))
 }
 
 pub(crate) fn counters(state: &RunState) -> Value {
