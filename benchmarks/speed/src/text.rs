@@ -7,16 +7,26 @@ use writgate_runtime::core::Firewall;
 
 use crate::{Result, report, time};
 
+const MEGABYTE: usize = 1 << 20;
+
+/// Texts that start a search at every few bytes, and never let it finish or never let it fail.
+const HOSTILE: &[&str] = &[
+    "password=",
+    "password=\"",
+    "token: Fk3aQ9zX7mB2 ",
+    "curl -u ",
+    "a://b:",
+    "eyJhbGciOiJ.",
+    "Bearer ",
+    "Cookie: a=b; ",
+    "-----BEGIN PRIVATE KEY-----",
+    "[REDACTED:",
+    "%41",
+    "\\\"",
+];
+
 pub(crate) fn measure() -> Result {
-    let (firewall, source) = (ContextFirewall::new(), include_str!("call.rs").repeat(200));
-    let redact = time(5, || firewall.redact_text(&source).len());
-    report(
-        "redacting 1 MB of source / its SHA-256",
-        "µs",
-        redact,
-        time(5, || Sha256::digest(&source)),
-        4.0,
-    );
+    redaction();
 
     let analyse = |commands: usize| -> Result<f64> {
         let line = vec!["grep -n 'a b' src/lib.rs"; commands].join(" && ");
@@ -27,4 +37,32 @@ pub(crate) fn measure() -> Result {
     };
     report("analysing a command, in a line of 900 / of 90", "µs", analyse(900)?, analyse(90)?, 1.5);
     Ok(())
+}
+
+fn redaction() {
+    let firewall = ContextFirewall::new();
+    let redact = |text: &str| time(3, || firewall.redact_text(text).len());
+    let record = |id: usize| {
+        let (user, title) = (id % 977, "Fix the retry loop when the upstream closes early");
+        format!(
+            r#"{{"id":{id},"title":"{title}","state":"open","user":{{"login":"user{user}","url":"https://example.org/users/{user}"}},"sha":"{:040x}","created_at":"2026-03-14T09:26:53Z"}},"#,
+            id.wrapping_mul(0x9E37_79B9)
+        )
+    };
+    let filled = |text: &str, bytes: usize| text.repeat(bytes.div_ceil(text.len()));
+    for (name, text) in [
+        ("prose", filled(include_str!("../../../LICENSE-APACHE"), MEGABYTE)),
+        ("source", filled(include_str!("call.rs"), MEGABYTE)),
+        ("JSON", (0..MEGABYTE / record(0).len()).map(record).collect()),
+    ] {
+        let work = format!("redacting 1 MB of {name} / its SHA-256");
+        report(&work, "µs", redact(&text), time(3, || Sha256::digest(&text)), 4.0);
+    }
+
+    let each_kilobyte =
+        |piece: &str, kilobytes: usize| redact(&filled(piece, kilobytes << 10)) / kilobytes as f64;
+    let growth = HOSTILE.iter().map(|piece| (each_kilobyte(piece, 512), each_kilobyte(piece, 64)));
+    let (long, short) =
+        growth.max_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1))).unwrap_or_default();
+    report("a KB of hostile text, in 512 KB / in 64 KB (worst)", "µs", long, short, 2.0);
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::frame::Expansion;
-use crate::{Mode, CapabilityId, ConstraintSpec, Delivered, Invalid, Label, Labels, Refusal, json};
+use crate::{CapabilityId, ConstraintSpec, Delivered, Invalid, Label, Labels, Mode, Refusal, json};
 
 /// A call's arguments, by name.
 pub type Args = serde_json::Map<String, Value>;

@@ -96,7 +96,8 @@ impl Bounds {
 
     pub(crate) fn warning(&self) -> String {
         let Self { characters, items, fields, .. } = self;
-        let bounds = [(characters, "characters"), (items, "items a list"), (fields, "fields an object")];
+        let bounds =
+            [(characters, "characters"), (items, "items a list"), (fields, "fields an object")];
         let set = bounds.iter().filter(|(most, _)| **most < Self::NONE.characters);
         let set: Vec<String> = set.map(|(most, what)| format!("{most} {what}")).collect();
         format!("cut to {}", set.join(", "))

@@ -134,7 +134,7 @@ fn stands_alone(text: &[u8], range: &Range<usize>) -> bool {
     let joined_before = match head(text, range.start) {
         [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', b'2', b'0'] => false,
         [.., b'0'..=b'9', b'.'] => true,
-        [.., last, b'-'] => last.is_ascii_digit() || matches!(last, b'A'..=b'Z'),
+        [.., last, b'-'] => last.is_ascii_digit() || last.is_ascii_uppercase(),
         [.., last] => is_word(*last),
         [] => false,
     };

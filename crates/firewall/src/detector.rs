@@ -164,13 +164,15 @@ pub(crate) fn personal_lines() -> impl Iterator<Item = (&'static str, &'static s
     })
 }
 
-/// The quote that a mask needs if `range` is a field's whole value, and a number, in JSON text.
+/// The quote that a mask needs if `range` is a field's value that has no quotes, in JSON text.
 fn quote_for(text: &[u8], range: &Range<usize>) -> &'static str {
-    let is_number = text.get(range.clone()).is_some_and(|n| n.iter().all(u8::is_ascii_digit));
+    let value = text.get(range.clone()).unwrap_or_default();
+    let is_bare = matches!(value, b"true" | b"false" | b"null")
+        || value.iter().all(|byte| byte.is_ascii_digit() || b"-.".contains(byte));
     let before = head(text, range.start);
     match before.strip_suffix(b" ").unwrap_or(before) {
-        [.., b'\\', b'"', b':'] if is_number => "\\\"",
-        [.., b'"', b':'] if is_number => "\"",
+        [.., b'\\', b'"', b':'] if is_bare => "\\\"",
+        [.., b'"', b':'] if is_bare => "\"",
         _ => "",
     }
 }

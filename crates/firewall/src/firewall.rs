@@ -65,7 +65,8 @@ impl ContextFirewall {
     /// Masks whatever stands under the key `name` in JSON, or is assigned to it in text.
     pub fn with_secret_field(mut self, name: &str) -> Result<Self, Error> {
         let value = r#"(?:"([^"\n]+)"|'([^'\n]+)'|\\"([^"\\\n]+)|([^\s"'\\,;&\[\]{}]+))"#;
-        let pattern = format!(r#"(?i)(?-u:\b){}[\\"']*[ \t]*[:=][ \t]*{value}"#, regex::escape(name));
+        let pattern =
+            format!(r#"(?i)(?-u:\b){}[\\"']*[ \t]*[:=][ \t]*{value}"#, regex::escape(name));
         let detector = Detector::anywhere(walk::FIELD, &pattern)?;
         self.additions().fields.push(name.into());
         Ok(self.with_detector(detector))
@@ -133,7 +134,9 @@ impl ContextFirewall {
         let hidden = (dropped > 0).then(|| "left out the fields that are not allowed".into());
         let deep = walk.too_deep.then(|| too_deep(depth));
         let said = filtered.warnings.iter().any(|warning| warning.starts_with(TOO_DEEP));
-        filtered.warnings.splice(..0, walk.tally.warnings().chain(hidden).chain(deep.filter(|_| !said)));
+        filtered
+            .warnings
+            .splice(..0, walk.tally.warnings().chain(hidden).chain(deep.filter(|_| !said)));
         filtered.truncated |= walk.too_deep;
         filtered.unmasked = walk.tally.unmasked;
         filtered
@@ -162,7 +165,8 @@ impl Firewall for ContextFirewall {
                 }
                 Mode::Table => {
                     let body = open(&result);
-                    filtered = table(body.as_ref().unwrap_or(&result), budget.bounds(Bounds::TABLE, view));
+                    filtered =
+                        table(body.as_ref().unwrap_or(&result), budget.bounds(Bounds::TABLE, view));
                 }
                 _ => filtered.truncated = true,
             }

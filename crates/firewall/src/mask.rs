@@ -86,7 +86,8 @@ impl<'a> Tally<'a> {
             spared.extend((spares && !span.personal).then_some((span.range.start, span.range.end)));
             !spares
         });
-        spans.retain(|span| !span.by_label || !spared.contains(&(span.range.start, span.range.end)));
+        spans
+            .retain(|span| !span.by_label || !spared.contains(&(span.range.start, span.range.end)));
     }
 }
 

@@ -113,7 +113,9 @@ fn shown(mode: Mode, extent: Extent, limit: Option<usize>) -> Filtered {
 
 /// Equality, by which `1.0` is `1` and two large ids that round alike still differ.
 fn is_same(value: &Value, wanted: &Value) -> bool {
-    let (Some(a), Some(b)) = (value.as_number(), wanted.as_number()) else { return value == wanted };
+    let (Some(a), Some(b)) = (value.as_number(), wanted.as_number()) else {
+        return value == wanted;
+    };
     let small = |number: &f64| number.abs() < 9e15;
     a == b || a.as_f64().filter(small).is_some_and(|a| Some(a) == b.as_f64())
 }

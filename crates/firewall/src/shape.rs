@@ -12,16 +12,16 @@ const WRAPPERS: &[&str] = &["structuredContent", "body", "data", "result"];
 /// The key of the body of a file, a response or a command, known by the keys beside it.
 pub(crate) fn body_key(fields: &Map<String, Value>) -> Option<&'static str> {
     let shapes = [("content", "path"), ("body", "headers"), ("stdout", "exitCode")];
-    let fits = |(body, beside): &(&str, &str)| {
-        fields.contains_key(*body) && fields.contains_key(*beside)
-    };
+    let fits =
+        |(body, beside): &(&str, &str)| fields.contains_key(*body) && fields.contains_key(*beside);
     shapes.into_iter().find(fits).map(|(body, _)| body)
 }
 
 /// Whether `fields` are the result of an MCP tool: a list of typed blocks under `content`.
 pub(crate) fn has_blocks(fields: &Map<String, Value>) -> bool {
     let is_block = |block: &Value| block.get("type").is_some_and(Value::is_string);
-    let known = |key: &String| matches!(&**key, "content" | "structuredContent" | "isError" | "_meta");
+    let known =
+        |key: &String| matches!(&**key, "content" | "structuredContent" | "isError" | "_meta");
     fields.get("content").and_then(Value::as_array).is_some_and(|all| all.iter().all(is_block))
         && fields.keys().all(known)
 }

@@ -81,7 +81,8 @@ impl<'a> Stream<'a> {
     }
 
     fn between_lines(&self) -> Option<usize> {
-        let last_break = |end: usize| self.held.as_bytes().get(..end)?.iter().rposition(|b| *b == b'\n');
+        let last_break =
+            |end: usize| self.held.as_bytes().get(..end)?.iter().rposition(|b| *b == b'\n');
         Some(last_break(last_break(self.held.len())?.checked_sub(LOOKAHEAD)?)? + 1)
     }
 

@@ -54,7 +54,11 @@ fn of_rows(rows: &[Value]) -> Vec<String> {
     let listed = format!("Top keys: {}", names(keys.iter().copied()));
     let ranges = keys.iter().filter_map(|key| range(key, rows)).take(5);
     let counts = keys.iter().filter_map(|key| distribution(key, rows)).take(5);
-    [format!("Total rows: {}", rows.len()), listed].into_iter().chain(ranges).chain(counts).collect()
+    [format!("Total rows: {}", rows.len()), listed]
+        .into_iter()
+        .chain(ranges)
+        .chain(counts)
+        .collect()
 }
 
 /// The least and the most are given as they are written, so that a large id keeps its digits.
@@ -87,7 +91,10 @@ fn distribution(key: &str, rows: &[Value]) -> Option<String> {
 
 fn of_text(text: &str) -> Vec<String> {
     let (characters, lines) = (text.chars().count(), text.lines().count());
-    vec![format!("Text: {characters} characters, {lines} lines"), format!("Begins: {}", clip(text, 500))]
+    vec![
+        format!("Text: {characters} characters, {lines} lines"),
+        format!("Begins: {}", clip(text, 500)),
+    ]
 }
 
 fn of_object(fields: &Map<String, Value>) -> Vec<String> {
@@ -103,7 +110,11 @@ fn entry(key: &str, value: &Value) -> String {
         Value::String(text) => clip(text, 80),
         Value::Array(items) => format!("a list of {}", items.len()),
         Value::Object(fields) => {
-            format!("an object of {} ({})", fields.len(), names(fields.keys().take(5).map(|k| &**k)))
+            format!(
+                "an object of {} ({})",
+                fields.len(),
+                names(fields.keys().take(5).map(|k| &**k))
+            )
         }
         _ => clip(&value.to_string(), 80),
     };

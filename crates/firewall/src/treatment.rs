@@ -50,6 +50,7 @@ fn covers(pattern: &str, capability: &str) -> bool {
     };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = capability.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
-    let pass = |rest| middle.split('*').try_fold(rest, |rest: &str, part| Some(rest.split_once(part)?.1));
+    let pass =
+        |rest| middle.split('*').try_fold(rest, |rest: &str, part| Some(rest.split_once(part)?.1));
     inner.and_then(pass).is_some()
 }

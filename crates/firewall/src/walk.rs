@@ -141,7 +141,9 @@ impl<'a> Walk<'a> {
     fn hide_all(&mut self, value: &mut Value, name: &'a str, personal: bool) {
         let holds_it = |key: &str| matches!(key, "value" | "number" | "address");
         match value {
-            Value::Array(items) => items.iter_mut().for_each(|one| self.hide_all(one, name, personal)),
+            Value::Array(items) => {
+                items.iter_mut().for_each(|one| self.hide_all(one, name, personal))
+            }
             Value::Object(fields) => {
                 let inner = fields.iter_mut().filter(|(key, _)| holds_it(key));
                 inner.for_each(|(_, one)| self.hide_all(one, name, personal));

@@ -60,9 +60,8 @@ impl Run {
             let why = format!("{call} belongs to another run than {}", self.id);
             return Err(Invalid::new(why).into());
         }
-        let report = async move |shared: Arc<Shared>| {
-            Ok(shared.gate.report_as(call, result, mode).await?)
-        };
+        let report =
+            async move |shared: Arc<Shared>| Ok(shared.gate.report_as(call, result, mode).await?);
         self.kernel.detached(report).await
     }
 }

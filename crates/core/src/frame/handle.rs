@@ -51,7 +51,8 @@ impl FromStr for HandleId {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let call = text.strip_prefix("handle_").and_then(|id| format!("call_{id}").parse().ok());
-        call.map(Self).ok_or_else(|| Invalid::new("a handle looks like `handle_0123456789abcdef_7`"))
+        call.map(Self)
+            .ok_or_else(|| Invalid::new("a handle looks like `handle_0123456789abcdef_7`"))
     }
 }
 

@@ -12,9 +12,9 @@ use super::{Gate, Permit};
 use crate::frame::{Custody, Expansion};
 use crate::step::consult;
 use crate::{
-    Change, Code, Commit, Effect, Entry, Error, Event, Facts, Fault, Framing, Handle,
-    HandleId, Labels, LedgerError, Page, Payload, Prepared, Principal, Record,
-    Refusal, Request, RunId, RunState, Decided, View, Write, json,
+    Change, Code, Commit, Decided, Effect, Entry, Error, Event, Facts, Fault, Framing, Handle,
+    HandleId, Labels, LedgerError, Page, Payload, Prepared, Principal, Record, Refusal, Request,
+    RunId, RunState, View, Write, json,
 };
 
 /// The most that one handle holds, as JSON.
@@ -47,7 +47,12 @@ impl Keepsake {
 
 impl Gate {
     /// Prepares the call `handle.expand`, which is then admitted, executed and released like any.
-    pub async fn expansion(&self, run: RunId, handle: &str, page: Page) -> Result<Admissible, Error> {
+    pub async fn expansion(
+        &self,
+        run: RunId,
+        handle: &str,
+        page: Page,
+    ) -> Result<Admissible, Error> {
         let mut args = crate::Args::from_iter([("handle".into(), handle.into())]);
         args.extend(json!(page).as_object().cloned().unwrap_or_default());
         let mut request = Request::new("handle.expand", args.into())?;
@@ -102,7 +107,11 @@ impl Gate {
         Ok(self.parts.ledger.commit(commit).await.map(drop)?)
     }
 
-    async fn find(&self, run: RunId, name: &str) -> Result<Result<(Custody, Value), Refusal>, Error> {
+    async fn find(
+        &self,
+        run: RunId,
+        name: &str,
+    ) -> Result<Result<(Custody, Value), Refusal>, Error> {
         let refuse = |code, why: &str| Ok(Err(Refusal::new(code, why)));
         let foreign = "that handle belongs to another run; make the call in this one";
         let call = match name.parse::<HandleId>() {
@@ -133,7 +142,8 @@ impl Gate {
         if *principal.id() != custody.principal {
             return refuse(Code::HandleMismatch, foreign);
         } else if context.is_some_and(|total| total.saturating_sub(used) < View::LEAST_ROOM) {
-            let why = "the run has used up its context budget; raise `firewall.context`, or open another";
+            let why =
+                "the run has used up its context budget; raise `firewall.context`, or open another";
             return refuse(Code::LimitReached, why);
         } else if custody.policy == self.policy_digest() {
             return Ok(Ok((custody, result)));
@@ -151,7 +161,9 @@ impl Gate {
         let (call, now) = (custody.handle.id.call(), self.parts.clock.now());
         let stored = self.parts.ledger.records(call.run(), call.seq(), 1).await?;
         let record = stored.first().filter(|one| one.seq == call.seq()).map(Record::read);
-        let Some(Record { event: Event::Call(mut source), decision, .. }) = record.transpose()?.flatten() else {
+        let Some(Record { event: Event::Call(mut source), decision, .. }) =
+            record.transpose()?.flatten()
+        else {
             return Ok(Err(Refusal::new(Code::HandleExpired, "the record of its call is gone")));
         };
         (source.lease, source.evidence, source.remembered) = (None, None, None);

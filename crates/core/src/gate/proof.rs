@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::{Gate, Permit};
 use crate::{
-    Allowed, Attempt, CallId, CapabilityId, Extent, Filtered, Handle, Mode, Timestamp, Fault, FaultKind, Labels, Payload, Prepared, Request, Terms,
+    Allowed, Attempt, CallId, CapabilityId, Extent, Fault, FaultKind, Filtered, Handle, Labels,
+    Mode, Payload, Prepared, Request, Terms, Timestamp,
 };
 
 /// A call that was allowed, and whose record has been committed. It owns the very [`Prepared`]

@@ -9,8 +9,9 @@ use super::proof::Admitted;
 use super::{Frame, Gate, RawResult};
 use crate::driver::Body;
 use crate::{
-    CallId, Code, Completion, Denial, Denied, Effect, Error, Event, Fault, FaultKind, Filtered,
-    Allowed, CapabilityId, Invalid, Labels, Mode, Outcome, Payload, Record, Reply, Request, Timestamp, Verdict, json,
+    Allowed, CallId, CapabilityId, Code, Completion, Denial, Denied, Effect, Error, Event, Fault,
+    FaultKind, Filtered, Invalid, Labels, Mode, Outcome, Payload, Record, Reply, Request,
+    Timestamp, Verdict, json,
 };
 
 /// How many redirects one request may lead to.
@@ -48,7 +49,16 @@ impl Delivered {
                 let (allowed, capability, at, labels) = *self.0;
                 let fault = Some(Fault::new(FaultKind::Blocked, told(&held.question.reason())));
                 let (shown, succeeded, handle) = (Filtered::default(), false, None);
-                Reply::Done(Frame { allowed, capability, at, shown, fault, succeeded, handle, labels })
+                Reply::Done(Frame {
+                    allowed,
+                    capability,
+                    at,
+                    shown,
+                    fault,
+                    succeeded,
+                    handle,
+                    labels,
+                })
             }
         }
     }
@@ -84,8 +94,10 @@ impl Gate {
             }
             Err(fault) => (Err(fault), false, Labels::default()),
         };
-        let (mode, whole, expansion) = (Mode::among(&request.remarks), request.whole, request.expansion);
-        let finished = Finished { result, succeeded, labels, reported: false, mode, whole, expansion };
+        let (mode, whole, expansion) =
+            (Mode::among(&request.remarks), request.whole, request.expansion);
+        let finished =
+            Finished { result, succeeded, labels, reported: false, mode, whole, expansion };
         self.frame(allowed, &recorded, finished).await.map(Released::Reply).map_err(unrecorded)
     }
 

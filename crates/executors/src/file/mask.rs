@@ -21,7 +21,10 @@ impl Masker {
     }
 
     pub(super) fn mask<'a>(&self, text: &'a str) -> Masked<'a> {
-        Masked::new(text, self.0.as_ref().map_or(text.into(), |firewall| firewall.redact_file(text)))
+        Masked::new(
+            text,
+            self.0.as_ref().map_or(text.into(), |firewall| firewall.redact_file(text)),
+        )
     }
 
     /// `new` with the secrets of `old` back in their places, unless there is no firewall.

@@ -6,7 +6,7 @@ use std::time::Instant;
 use regex::{Regex, RegexBuilder};
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
-use writgate_core::{Masked, Call, Payload, Refusal};
+use writgate_core::{Call, Masked, Payload, Refusal};
 
 use super::arguments::Arguments;
 use super::failure::Failure;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use rustix::fs::OFlags;
-use writgate_core::{Masked, Access, Decided, Labels};
+use writgate_core::{Access, Decided, Labels, Masked};
 
 use super::encoding::Encoding;
 use super::failure::Failure;

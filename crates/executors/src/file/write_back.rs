@@ -84,5 +84,7 @@ fn decode(asked: Option<Encoding>, bytes: &[u8]) -> Option<(String, Encoding)> {
 
 fn is_cut(text: &str) -> bool {
     let before = text.trim_end().strip_suffix(" more characters]");
-    before.is_some_and(|text| text.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with("… [cut: "))
+    before.is_some_and(|text| {
+        text.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with("… [cut: ")
+    })
 }

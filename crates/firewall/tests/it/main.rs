@@ -2,7 +2,11 @@
 #![expect(clippy::unwrap_used, reason = "tests may unwrap")]
 
 mod budgets;
+mod modes;
+mod personal;
 mod properties;
+mod restoring;
+mod streams;
 mod texts;
 mod values;
 

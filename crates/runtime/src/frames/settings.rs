@@ -104,7 +104,9 @@ pub(super) fn read(policy: &Policy) -> Result<ContextFirewall, Diagnostics> {
         written.set(&mut framing, section)?;
         firewall = firewall.with_treatment("*", written.treatment());
         excepted.extend(items(section, "except"));
-        specific.extend(section.get("capabilities").map(|all| each(&all)).transpose()?.into_iter().flatten());
+        specific.extend(
+            section.get("capabilities").map(|all| each(&all)).transpose()?.into_iter().flatten(),
+        );
     }
     // What any file says of a capability outranks what any file says of them all.
     for (name, tree) in specific {
@@ -142,7 +144,8 @@ impl Written {
         let life = ttl_seconds.map(|seconds| Duration::from_secs(seconds.get()));
         framing.handle_life = life.unwrap_or(framing.handle_life);
         framing.handles = per_run.unwrap_or(framing.handles);
-        framing.handle_bytes = megabytes.map_or(framing.handle_bytes, |n| n.get().saturating_mul(1 << 20));
+        framing.handle_bytes =
+            megabytes.map_or(framing.handle_bytes, |n| n.get().saturating_mul(1 << 20));
         Ok(())
     }
 
@@ -178,7 +181,10 @@ fn each(all: &Tree) -> Result<Vec<(String, Tree)>, Diagnostics> {
     all.keys().filter_map(|name| Some((name, all.get(name)?))).map(entry).collect()
 }
 
-pub(super) fn detectors(mut firewall: ContextFirewall, section: &Tree) -> Result<ContextFirewall, Diagnostics> {
+pub(super) fn detectors(
+    mut firewall: ContextFirewall,
+    section: &Tree,
+) -> Result<ContextFirewall, Diagnostics> {
     let refused = |item: &Tree, why: writgate_firewall::Error| item.mistake(why.to_string(), None);
     for key in ["detectors", "fields", "notSecrets"] {
         if let Some(extra) = items(section, key).get(MAX_DETECTORS) {
@@ -186,7 +192,8 @@ pub(super) fn detectors(mut firewall: ContextFirewall, section: &Tree) -> Result
         }
     }
     for item in items(section, "detectors") {
-        firewall = firewall.with_detector(detector(item.deserialize()?).map_err(|why| refused(&item, why))?);
+        firewall = firewall
+            .with_detector(detector(item.deserialize()?).map_err(|why| refused(&item, why))?);
     }
     for item in items(section, "fields") {
         let name: String = item.deserialize()?;

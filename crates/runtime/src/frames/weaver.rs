@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use writgate_core::{
-    CallId, Capability, Change, Completion, Decided, Error, Event, Frame, Grant, GrantId, Handle, Mode,
-    Outcome, Record, RunId, Stored, Timestamp,
+    CallId, Capability, Change, Completion, Decided, Error, Event, Frame, Grant, GrantId, Handle,
+    Mode, Outcome, Record, RunId, Stored, Timestamp,
 };
 
 /// A `frame`. Its `summary` is the facts of a summary, and otherwise says what it holds.
@@ -20,7 +20,8 @@ pub fn frame(frame: &Frame) -> Value {
             (format!("A table of {} rows", frame.table().len()), json!({"rows": frame.table()}))
         }
         (Mode::Content | Mode::Raw, Ok(content)) => {
-            let data = if content.is_object() { content.clone() } else { json!({"value": content}) };
+            let data =
+                if content.is_object() { content.clone() } else { json!({"value": content}) };
             (format!("The result of {}", frame.capability()), data)
         }
         _ => (format!("A handle to the result of {}", frame.capability()), Value::Null),
@@ -97,7 +98,8 @@ impl Exporter {
         let Some(record) = Record::read(stored)? else {
             // After a pruned start, only a snapshot says whose run it is.
             let state: Value = serde_json::from_str(&stored.body).unwrap_or_default();
-            known.principal = state.pointer("/principal/id").and_then(Value::as_str).map(Into::into);
+            known.principal =
+                state.pointer("/principal/id").and_then(Value::as_str).map(Into::into);
             return Ok(Vec::new());
         };
         for change in &record.changes {
@@ -117,7 +119,10 @@ impl Exporter {
                 out.decision(&record, capability);
             }
             (Event::Complete(done), _) if took_effect => {
-                out.completion(done, &known.open.remove(&done.call).unwrap_or_else(|| "unknown".into()));
+                out.completion(
+                    done,
+                    &known.open.remove(&done.call).unwrap_or_else(|| "unknown".into()),
+                );
             }
             _ => {}
         }
@@ -128,8 +133,13 @@ impl Exporter {
 
 impl crate::Run {
     /// The objects of up to `limit` of its records, starting at `from`, and where to go on from.
-    pub async fn weaver(&self, from: u64, limit: usize) -> Result<(Vec<Value>, Option<u64>), crate::Error> {
-        let (principal, end) = self.inspect(|s| (s.principal().id().to_string(), s.version())).await?;
+    pub async fn weaver(
+        &self,
+        from: u64,
+        limit: usize,
+    ) -> Result<(Vec<Value>, Option<u64>), crate::Error> {
+        let (principal, end) =
+            self.inspect(|s| (s.principal().id().to_string(), s.version())).await?;
         let known = Known { principal: Some(principal), ..Known::default() };
         let mut exporter = Exporter { runs: [(self.id, known)].into() };
         // A call is named only in the record that admitted it, which may lie before the page.
@@ -207,7 +217,10 @@ impl Objects<'_> {
             Outcome::Fault(kind) => ("failure", Some(kind.as_str())),
             _ => ("partial", None),
         };
-        self.event("capability_executed", about(json!({"outcome": outcome, "error_message": error})));
+        self.event(
+            "capability_executed",
+            about(json!({"outcome": outcome, "error_message": error})),
+        );
         if outcome == "partial" {
             return;
         }
@@ -239,7 +252,10 @@ impl Objects<'_> {
                 let about = json!({"capability_id": grant.capability, "decision_id": self.id(), "token_id": grant.id});
                 self.event("token_issued", about);
             } else if let Change::Revoked(seq) = change {
-                self.event("token_invalidated", json!({"token_id": GrantId::new(self.stored.run, *seq)}));
+                self.event(
+                    "token_invalidated",
+                    json!({"token_id": GrantId::new(self.stored.run, *seq)}),
+                );
             }
         }
     }

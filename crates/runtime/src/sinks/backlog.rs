@@ -36,7 +36,9 @@ impl Backlog {
     /// Adds `span`, and returns how many records it is now owed beyond those of `span`.
     pub(super) fn add(&mut self, span: Span) -> u64 {
         match self.waiting.back_mut() {
-            Some((run, last)) if *run == span.0 && last.end == span.1.start => last.end = span.1.end,
+            Some((run, last)) if *run == span.0 && last.end == span.1.start => {
+                last.end = span.1.end
+            }
             _ => self.waiting.push_back(span),
         }
         if self.waiting.len() < COMPACT_AFTER.max(2 * self.compacted) {
@@ -94,7 +96,8 @@ fn count<'a>(spans: impl IntoIterator<Item = &'a Span>) -> u64 {
 fn merged(spans: impl Iterator<Item = Span>) -> Vec<Span> {
     let (mut all, mut places): (Vec<Span>, _) = (Vec::new(), BTreeMap::new());
     for (run, range) in spans {
-        match all.get_mut(*places.entry(run).or_insert(all.len())) {
+        let place = *places.entry(run).or_insert(all.len());
+        match all.get_mut(place) {
             Some((_, known)) => *known = known.start.min(range.start)..known.end.max(range.end),
             None => all.push((run, range)),
         }

@@ -42,7 +42,8 @@ pub(super) struct Feed {
 
 impl Feed {
     pub(super) fn new(ledger: Arc<dyn Ledger>, sink: Arc<dyn Sink>, owed: Arc<AtomicU64>) -> Self {
-        let prefix = sink.name().map(|name| format!("sink/{}/", Digest::of("sink", &[name.as_bytes()])));
+        let prefix =
+            sink.name().map(|name| format!("sink/{}/", Digest::of("sink", &[name.as_bytes()])));
         let (backlog, is_saved, added, hurry) = Default::default();
         let progress = watch::Sender::new(true);
         Self { ledger, sink, prefix, backlog, is_saved, owed, added, hurry, progress }

@@ -30,14 +30,22 @@ impl OtlpSink {
     /// `/v1/logs` where that is missing.
     pub fn new(endpoint: &str) -> Result<Self, Invalid> {
         let url = Url::parse(endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.ok_or_else(|| Invalid::new("an endpoint is a URL such as http://localhost:4318"))?;
+        let mut url =
+            url.ok_or_else(|| Invalid::new("an endpoint is a URL such as http://localhost:4318"))?;
         if !url.username().is_empty() || url.password().is_some() || url.query().is_some() {
-            return Err(Invalid::new("an endpoint has no password or query; send a credential as a header"));
+            return Err(Invalid::new(
+                "an endpoint has no password or query; send a credential as a header",
+            ));
         }
         let path = url.path().trim_end_matches('/').to_owned();
         let signal = if path.ends_with(LOGS) || path.ends_with(TRACES) { "" } else { LOGS };
         url.set_path(&format!("{path}{signal}"));
-        Ok(Self { url, headers: HeaderMap::new(), service: "writgate".into(), client: OnceLock::new() })
+        Ok(Self {
+            url,
+            headers: HeaderMap::new(),
+            service: "writgate".into(),
+            client: OnceLock::new(),
+        })
     }
 
     /// Sends a header with each request.
@@ -75,7 +83,10 @@ impl OtlpSink {
         if self.url.scheme() == "https" {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         }
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is light to build")]
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but is light to build"
+        )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = rustls::ClientConfig::builder_with_provider(provider);
         let tls = tls.with_safe_default_protocol_versions()?.with_root_certificates(roots);
@@ -134,7 +145,8 @@ impl<'a> Told<'a> {
             ("writgate.code", verdict.map(|verdict| verdict.code().to_string())),
             ("writgate.rule", verdict.and_then(|verdict| verdict.rule()).map(Into::into)),
         ];
-        let seq = json!({"key": "writgate.record.seq", "value": {"intValue": stored.seq.to_string()}});
+        let seq =
+            json!({"key": "writgate.record.seq", "value": {"intValue": stored.seq.to_string()}});
         let texts = texts.into_iter().filter_map(|(key, text)| Some(attribute(key, &text?)));
         Self {
             stored,

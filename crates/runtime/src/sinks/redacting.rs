@@ -26,7 +26,8 @@ impl<S: Sink> RedactingSink<S> {
     }
 
     fn redacted(&self, record: &Stored) -> Stored {
-        let body: Value = serde_json::from_str(&record.body).unwrap_or_else(|_| record.body.as_str().into());
+        let body: Value =
+            serde_json::from_str(&record.body).unwrap_or_else(|_| record.body.as_str().into());
         let mut view = View::new("", Mode::Raw);
         view.personal = true;
         let mut masked = self.firewall.frame(body.clone(), &view).content;

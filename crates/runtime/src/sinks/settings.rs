@@ -56,7 +56,11 @@ enum Target {
 }
 
 pub(crate) fn from_policy(policy: &Policy, places: &Places) -> Result<Vec<Arc<dyn Sink>>, Error> {
-    fn wrap(sink: impl Sink + 'static, redact: bool, policy: &Policy) -> Result<Arc<dyn Sink>, Error> {
+    fn wrap(
+        sink: impl Sink + 'static,
+        redact: bool,
+        policy: &Policy,
+    ) -> Result<Arc<dyn Sink>, Error> {
         if !redact {
             return Ok(Arc::new(sink));
         }
@@ -65,7 +69,9 @@ pub(crate) fn from_policy(policy: &Policy, places: &Places) -> Result<Vec<Arc<dy
     let open = |Planned { target, redact }| match target {
         Target::File(file) => wrap(file, redact, policy),
         #[cfg(feature = "otel")]
-        Target::Otlp(sink, secret) => wrap(secret.iter().try_fold(*sink, otlp::from_env)?, redact, policy),
+        Target::Otlp(sink, secret) => {
+            wrap(secret.iter().try_fold(*sink, otlp::from_env)?, redact, policy)
+        }
     };
     plan(policy, places)?.into_iter().map(open).collect()
 }
@@ -92,9 +98,12 @@ fn plan(policy: &Policy, places: &Places) -> Result<Vec<Planned>, Diagnostics> {
         if item.shape() != Shape::Map {
             return Err(mistake("a sink is a map of keys and values"));
         }
-        let Written { kind, path, endpoint, service, redact, _headers: headers } = item.deserialize()?;
+        let Written { kind, path, endpoint, service, redact, _headers: headers } =
+            item.deserialize()?;
         let (name, target) = match (kind, path, endpoint) {
-            (None | Some(Kind::Jsonl), Some(path), None) if service.is_none() && headers.is_none() => {
+            (None | Some(Kind::Jsonl), Some(path), None)
+                if service.is_none() && headers.is_none() =>
+            {
                 let path = Some(path).filter(|path| !path.is_empty() && !path.contains('\0'));
                 let path = path.ok_or_else(|| mistake("`path` names a file"))?;
                 let path = places.expand(&path).map_err(|why| mistake(&why.to_string()))?;
@@ -144,12 +153,20 @@ mod otlp {
         env: String,
     }
 
-    pub(super) fn plan(item: &Tree, endpoint: &str, service: Option<String>) -> Result<Target, Diagnostics> {
+    pub(super) fn plan(
+        item: &Tree,
+        endpoint: &str,
+        service: Option<String>,
+    ) -> Result<Target, Diagnostics> {
         let place = item.get("endpoint").unwrap_or_else(|| item.clone());
         let sink = OtlpSink::new(endpoint).map_err(|why| place.mistake(why.to_string(), None))?;
-        let (mut sink, mut secret) = (service.into_iter().fold(sink, OtlpSink::with_service), Vec::new());
+        let (mut sink, mut secret) =
+            (service.into_iter().fold(sink, OtlpSink::with_service), Vec::new());
         let headers = item.get("headers");
-        for (name, value) in headers.iter().flat_map(|all| all.keys().filter_map(|name| Some((name, all.get(name)?)))) {
+        for (name, value) in headers
+            .iter()
+            .flat_map(|all| all.keys().filter_map(|name| Some((name, all.get(name)?))))
+        {
             let text: String = if value.shape() == Shape::Map {
                 value.deserialize::<FromEnv>()?;
                 secret.push((name.to_owned(), value.clone()));
@@ -163,14 +180,21 @@ mod otlp {
                 let help = "put it in the environment, and write `{env: NAME}` here".into();
                 return Err(item.mistake("a header holds what looks like a secret", Some(help)));
             }
-            sink = sink.with_header(name, &text).map_err(|why| value.mistake(why.to_string(), None))?;
+            sink = sink
+                .with_header(name, &text)
+                .map_err(|why| value.mistake(why.to_string(), None))?;
         }
         Ok(Target::Otlp(Box::new(sink), secret))
     }
 
-    pub(super) fn from_env(sink: OtlpSink, (name, place): &(String, Tree)) -> Result<OtlpSink, Diagnostics> {
+    pub(super) fn from_env(
+        sink: OtlpSink,
+        (name, place): &(String, Tree),
+    ) -> Result<OtlpSink, Diagnostics> {
         let FromEnv { env } = place.deserialize()?;
-        let unset = |_| place.mistake(format!("{env} is not set"), Some("set it to the header's value".into()));
+        let unset = |_| {
+            place.mistake(format!("{env} is not set"), Some("set it to the header's value".into()))
+        };
         let value = std::env::var(&env).map_err(unset)?;
         sink.with_header(name, &value).map_err(|why| place.mistake(why.to_string(), None))
     }

@@ -242,7 +242,7 @@ async fn a_sink_that_fails_or_stalls_stops_no_call_and_no_other_sink() {
     kernel.flush().await.unwrap();
     let recorded = kernel.ledger().records(run.id(), 0, 10).await.unwrap();
     assert_eq!(*kept.lock().unwrap(), recorded);
-    assert_eq!(kernel.missed_by_sinks(), 3);
+    assert_eq!(kernel.missed_by_sinks(), 6);
 }
 
 #[test]

@@ -64,7 +64,9 @@ fn page(mut fields: Fields) -> Result<Page, Invalid> {
     page.filter = match fields.any("filter") {
         None => Default::default(),
         Some(Value::Object(filter)) => filter,
-        Some(_) => return Err(Invalid::new("`filter` must be an object, as in {\"status\": \"open\"}")),
+        Some(_) => {
+            return Err(Invalid::new("`filter` must be an object, as in {\"status\": \"open\"}"));
+        }
     };
     fields.finish().map(|()| page)
 }
@@ -72,7 +74,9 @@ fn page(mut fields: Fields) -> Result<Page, Invalid> {
 async fn export(intake: Intake) -> Answered {
     let run = intake.run(Needs::HostOrOperator).await?;
     let from = intake.asked("from").map_or(Ok(0), |from| from.parse::<u64>());
-    let from = from.map_err(|_| writgate_runtime::Error::from(Invalid::new("`from` must be a whole number")))?;
+    let from = from.map_err(|_| {
+        writgate_runtime::Error::from(Invalid::new("`from` must be a whole number"))
+    })?;
     let (objects, next) = run.weaver(from, RECORDS).await?;
     let body = crate::failure::merge(json!({"objects": objects}), json!({"next": next}));
     Ok(respond(StatusCode::OK, &body))

@@ -62,7 +62,8 @@ impl Gate {
         let at = self.parts.clock.now();
         let kept = shown.kept.take().filter(|_| fault.is_none()).and_then(|result| {
             let (id, expires) = (call.into(), at.after(framing.handle_life));
-            let handle = Handle { id, capability: capability.into(), created: at, expires, bytes: 0 };
+            let handle =
+                Handle { id, capability: capability.into(), created: at, expires, bytes: 0 };
             Keepsake::new(handle, &result, &framing).map_err(|why| shown.warnings.push(why)).ok()
         });
         let expanded = done.expansion.map(|expansion| expansion.custody.handle);
@@ -82,7 +83,8 @@ impl Gate {
             chars: shown.characters() as u64,
             ..Completion::new(call.seq(), outcome)
         });
-        let committed = self.submit(call.run(), Draft { memos: seen.memos, ..event.into() }).await?;
+        let committed =
+            self.submit(call.run(), Draft { memos: seen.memos, ..event.into() }).await?;
         if let Err(refused) = committed.reply().done() {
             return Ok(*refused);
         }

@@ -187,14 +187,56 @@ async fn a_write_does_not_put_a_mask_in_the_place_of_its_secret() {
     desk.put("a", &text);
     let read = desk.ok("file.read", json!({"path": "a"})).await;
     let shown = read["content"].as_str().unwrap().replace("port = 1", "port = 2");
-    desk.fails("file.write", write("a", &shown), FaultKind::Failed, "use file.edit").await;
-    assert_eq!(desk.text("a"), text);
+    assert_eq!(desk.ok("file.write", write("a", &shown)).await["masksRestored"], 1);
+    assert_eq!(desk.text("a"), text.replace("port = 1", "port = 2"));
 
     for (path, content) in
         [("new", &*shown), ("new", &shown), ("docs/a.txt", &shown), ("a", "[REDACTED:jwt] hides")]
     {
         desk.ok("file.write", write(path, content)).await;
         assert_eq!(desk.text(path), content);
+    }
+}
+
+#[tokio::test]
+async fn a_write_restores_in_any_encoding_and_unmasks_in_none() {
+    let desk = Desk::new(GUARDED).await;
+    let (text, shown) =
+        ("café=1\npassword=FAKE-pw-123\n", "café=2\npassword=[REDACTED:assignment]\n");
+    let write = |encoding: &str, content: &str| json!({"path": "a", "encoding": encoding, "content": content});
+    for encoding in ["latin1", "utf-16", "utf-8-sig"] {
+        desk.ok("file.write", write(encoding, text)).await;
+        desk.ok("file.write", write(encoding, shown)).await;
+        desk.ok("file.write", write("utf-8", shown)).await;
+        assert_eq!(desk.text("a"), text.replace("=1", "=2"), "{encoding}");
+    }
+    let ellipsis = write("latin1", &shown.replace("word=", "word=â€¦"));
+    desk.fails("file.write", ellipsis, FaultKind::Failed, "mask").await;
+    let cut = write("utf-8", "c… [cut: 9 more characters]");
+    desk.put("a", text.repeat(9));
+    desk.fails("file.write", cut, FaultKind::Failed, "the rest would be lost").await;
+}
+
+#[tokio::test]
+async fn an_edit_on_both_sides_of_a_mask_keeps_its_secret() {
+    let desk = Desk::new(GUARDED).await;
+    desk.put("a", "a=1\npassword=FAKE-pw-123\nb=1\n");
+    let old = "a=1\npassword=[REDACTED:assignment]\nb=1";
+    desk.ok("file.edit", json!({"path": "a", "old": old, "new": old.replace('1', "2")})).await;
+    assert_eq!(desk.text("a"), "a=2\npassword=FAKE-pw-123\nb=2\n");
+}
+
+#[tokio::test]
+async fn nothing_is_restored_from_a_file_that_may_not_be_read() {
+    let rule = "{id: no, priority: 1, match: {action: read, path: ./a}, decision: deny}, ";
+    let desk = Desk::new(&ALLOW_ALL.replace("[{", &format!("[{rule}{{"))).await;
+    let shown = "password=[REDACTED:assignment]";
+    desk.put("a", "password=FAKE-pw-123");
+    desk.world.write("home/.netrc", "password=FAKE-pw-123");
+    std::fs::hard_link(desk.world.path("home/.netrc"), desk.at("b")).unwrap();
+    for path in ["a", "b"] {
+        desk.ok("file.write", json!({"path": path, "content": shown})).await;
+        assert_eq!(desk.text(path), shown);
     }
 }
 
