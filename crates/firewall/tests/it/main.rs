@@ -1,5 +1,5 @@
 //! The firewall, through its public interface. Every secret here is made up.
-#![expect(clippy::unwrap_used, reason = "tests may unwrap")]
+#![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "tests may panic")]
 
 mod budgets;
 mod modes;

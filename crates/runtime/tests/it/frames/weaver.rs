@@ -14,7 +14,7 @@ async fn a_run_exports_in_the_order_that_the_contracts_ask() {
     let summary = customers(&run, Mode::Summary).await;
     let page = run.expand(&handle(&summary), Page::range(0, 1)).await.allowed();
     drop(run.call(write("a", "")).await);
-    drop(kernel.revoke(grant.id, "operator").await.allowed());
+    assert!(kernel.revoke(grant.id, "operator").await.unwrap());
 
     let (objects, next) = run.weaver(0, 100).await.unwrap();
     let events: Vec<_> = objects.iter().filter_map(|one| one["event_type"].as_str()).collect();
@@ -48,5 +48,4 @@ async fn a_run_exports_in_the_order_that_the_contracts_ask() {
         weaver::handle(summary.handle().unwrap()),
     ]);
     assert!(live.iter().all(|one| one["contract"].is_string()));
-    std::fs::write("/tmp/frames_weaver.json", json!([objects, live]).to_string()).unwrap(); // THROWAWAY
 }

@@ -135,7 +135,6 @@ async fn a_collector_gets_logs_and_spans_once_it_is_back_and_is_not_pestered_aft
         (&spans[2]["parentSpanId"], &spans[2]["traceId"]),
         (&spans[1]["spanId"], &logs(200)[0]["traceId"])
     );
-    std::fs::write("/tmp/frames_otlp.json", json!(*seen.lock().unwrap()).to_string()).unwrap(); // THROWAWAY
 
     status.store(400, Ordering::SeqCst);
     drop(run.call(read("/nowhere")).await);
