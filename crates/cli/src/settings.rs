@@ -1,8 +1,11 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use writgate_audit::SqliteLedger;
-use writgate_runtime::{Builder, Home, Kernel, PolicyChoice, Preset};
+use writgate_audit::{Archive, Report, SqliteLedger, Verification, verify_sqlite};
+use writgate_forensics::RemoteLog;
+use writgate_runtime::core::Ledger;
+use writgate_runtime::{Builder, Home, Kernel, Keys, PolicyChoice, Preset};
 
 use crate::error::Error;
 
@@ -25,8 +28,8 @@ pub(crate) struct Settings {
     /// The folder of keys [default: keys in WRITGATE_HOME]
     #[arg(long, global = true, value_name = "DIR")]
     pub(crate) keys: Option<PathBuf>,
-    /// A file beyond this machine's reach that also gets every checkpoint
-    #[arg(long, global = true, value_name = "PATH")]
+    /// A file or an HTTP endpoint beyond this machine's reach that also gets every checkpoint
+    #[arg(long, global = true, value_name = "PATH|URL")]
     pub(crate) checkpoint_sink: Option<PathBuf>,
     /// Print JSON on stdout, and nothing else there
     #[arg(long, global = true)]
@@ -46,7 +49,10 @@ impl Settings {
             home = home.with_keys(keys);
         }
         if let Some(sink) = &self.checkpoint_sink {
-            home = home.with_checkpoint_copy(local("--checkpoint-sink", sink)?);
+            home = match RemoteLog::at(sink)? {
+                Some(remote) => home.with_checkpoint_sink(Arc::new(remote)),
+                None => home.with_checkpoint_copy(sink),
+            };
         }
         Ok(home)
     }
@@ -91,8 +97,30 @@ impl Settings {
         Ok(SqliteLedger::open_read_only(self.home()?.ledger_path())?)
     }
 
+    /// The same, of whichever kind it is.
+    pub(crate) fn reader(&self) -> Result<Arc<dyn Ledger>, Error> {
+        Ok(Arc::new(self.ledger()?))
+    }
+
+    /// The ledger, for signing and pruning. A flush gives `copy` the whole checkpoint log.
+    pub(crate) fn archive(&self, copy: Option<&Path>) -> Result<Arc<dyn Archive>, Error> {
+        let home = copy.into_iter().fold(self.home()?, Home::with_checkpoint_copy);
+        Ok(home.open_archive(&self.ledger_keys()?)?)
+    }
+
+    /// Verifies the ledger, even one that cannot be opened.
+    pub(crate) async fn verify(&self, how: &Verification) -> Result<Report, Error> {
+        Ok(verify_sqlite(self.home()?.ledger_path(), how)?)
+    }
+
     /// A kernel for an operator's commands, which no policy judges.
     pub(crate) fn operator(&self) -> Result<Kernel, Error> {
+        let (home, keys) = (self.home()?, self.ledger_keys()?);
+        Ok(Kernel::builder().preset(Preset::DenyAll).root("/").home(home).keys(keys).build()?)
+    }
+
+    /// The keys of a ledger that exists.
+    pub(crate) fn ledger_keys(&self) -> Result<Keys, Error> {
         let home = self.home()?;
         if !home.ledger_path().exists() {
             let path = home.ledger_path().display();
@@ -101,12 +129,11 @@ impl Settings {
             )));
         }
         // Fresh keys would sign checkpoints that the kernel's own keys cannot verify.
-        let keys = home.existing_keys()?.ok_or_else(|| {
+        home.existing_keys()?.ok_or_else(|| {
             Error::usage(
                 "this ledger's keys are not here; give the kernel's --keys or WRITGATE_HOME",
             )
-        })?;
-        Ok(Kernel::builder().preset(Preset::DenyAll).root("/").home(home).keys(keys).build()?)
+        })
     }
 }
 

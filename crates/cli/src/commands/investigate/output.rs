@@ -1,0 +1,90 @@
+//! Files that are read and written, with `-` for the standard streams.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::Error;
+use crate::screen::{self, GOOD, Screen, write_escaped};
+
+/// Stdout, or a file for its owner alone that appears whole or not at all.
+pub(super) enum Output {
+    Stdout,
+    File(BufWriter<NamedTempFile>, PathBuf),
+    /// A pipe or a device, which cannot be replaced.
+    Stream(BufWriter<File>),
+}
+
+impl Output {
+    pub(super) fn to(path: Option<&Path>) -> Result<Self, Error> {
+        let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+            return Ok(Self::Stdout);
+        };
+        if path.metadata().is_ok_and(|there| !there.is_file()) {
+            let stream = File::options().write(true).open(path);
+            return Ok(Self::Stream(BufWriter::new(stream.map_err(Error::file("write", path))?)));
+        }
+        let mut start = Vec::new();
+        drop(File::open(path).and_then(|file| file.take(15).read_to_end(&mut start)));
+        if start == b"SQLite format 3" {
+            let path = path.display();
+            return Err(Error::usage(format!("{path} is a database; write to another file")));
+        }
+        let real = path.canonicalize().unwrap_or_else(|_| path.into());
+        let folder = real.parent().filter(|folder| *folder != Path::new(""));
+        let staged = NamedTempFile::new_in(folder.unwrap_or(Path::new(".")));
+        let staged = staged.map_err(|why| Error::file("write", path)(why.kind().into()))?;
+        Ok(Self::File(BufWriter::new(staged), real))
+    }
+
+    pub(super) fn is_stdout(&self) -> bool {
+        matches!(self, Self::Stdout)
+    }
+
+    pub(super) fn write(&mut self, screen: &mut Screen, text: &str) -> io::Result<()> {
+        match self {
+            Self::Stdout => screen.raw_json(text),
+            Self::File(file, _) => write_escaped(file, text),
+            Self::Stream(stream) => write_escaped(stream, text),
+        }
+    }
+
+    /// Puts the file in place, and says so.
+    pub(super) fn finish(self, screen: &mut Screen) -> Result<(), Error> {
+        match self {
+            Self::Stdout => Ok(()),
+            Self::Stream(mut stream) => Ok(stream.flush()?),
+            Self::File(file, path) => {
+                let placed = file.into_inner().map_err(io::Error::from).and_then(|staged| {
+                    staged.as_file().sync_all()?;
+                    Ok(staged.persist(&path)?)
+                });
+                placed.map_err(Error::file("write", &path))?;
+                screen::note(GOOD, "wrote", &path.display());
+                Ok(screen.json(&serde_json::json!({"file": path.to_string_lossy()}))?)
+            }
+        }
+    }
+}
+
+pub(super) fn input(path: &Path) -> Result<Box<dyn Read>, Error> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path).map_err(Error::file("read", path))?))
+}
+
+/// Names the file that an error is about.
+pub(super) fn about(path: &Path) -> impl Fn(writgate_forensics::Error) -> Error {
+    move |error| match error {
+        writgate_forensics::Error::Io(why) if why.kind() != io::ErrorKind::BrokenPipe => {
+            Error::file("read", path)(why)
+        }
+        writgate_forensics::Error::Unusable(why) => {
+            Error::usage(format!("{}: {why}", path.display()))
+        }
+        other => other.into(),
+    }
+}
