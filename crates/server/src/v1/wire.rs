@@ -57,15 +57,12 @@ pub(super) fn checked(allowed: Allowed) -> Value {
 }
 
 pub(super) fn framed(frame: Frame) -> Value {
-    let mut fields = serde_json::Map::from_iter([("mode".into(), "content".into())]);
-    fields.extend(frame.result().ok().map(|content| ("content".into(), content.clone())));
-    let about = json!({"truncated": frame.truncated(), "warnings": frame.warnings(), "labels": frame.labels()});
     let fault = frame.result().err();
     let errors =
         json!({"error": fault.map(ToString::to_string), "errorCode": fault.map(|f| f.kind())});
     let mut body = merge(allow(frame.call(), frame.terms()), errors);
     if let Value::Object(body) = &mut body {
-        body.insert("frame".into(), merge(fields.into(), about));
+        body.insert("frame".into(), json!(frame));
     }
     body
 }
@@ -79,9 +76,11 @@ pub fn describe_run(state: &RunState) -> Value {
         "openedAt": state.opened().to_string(),
         "labels": state.labels(),
         "counters": counters(state),
+        "usage": {"tokens": state.usage().tokens, "cost": state.usage().cost.amount()},
     });
     let quarantine = state.stops().iter().find(|stop| stop.status == Status::Quarantined);
-    merge(run, json!({"quarantine": quarantine.map(describe_stop)}))
+    let parent = state.lineage().ancestors.last();
+    merge(run, json!({"parentRunId": parent, "quarantine": quarantine.map(describe_stop)}))
 }
 
 pub(crate) fn counters(state: &RunState) -> Value {

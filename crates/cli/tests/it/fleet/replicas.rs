@@ -150,7 +150,7 @@ fn what_one_replica_learns_holds_on_the_others_at_their_next_call() {
     let long =
         json!({"capability": "file.read", "args": {"path": "docs/long.md"}, "mode": "handle_only"});
     let handle = first.post(&run.path("/calls"), &run.token, long).1["frame"]["handle"].clone();
-    let handle = text(handle.get("id").unwrap_or(&handle));
+    let handle = text(&handle);
     let expanded = second.post(&run.path(&format!("/handles/{handle}")), &run.token, json!({})).1;
     assert!(expanded["frame"].to_string().contains("long report"), "{expanded}");
 
