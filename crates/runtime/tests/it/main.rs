@@ -11,6 +11,7 @@ mod grants;
 mod interleavings;
 mod limits;
 mod memory;
+mod model;
 mod pipeline;
 mod principals;
 mod provenance;
