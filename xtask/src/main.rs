@@ -5,6 +5,7 @@ mod agentdojo;
 mod bench;
 mod ci;
 mod layers;
+mod stress;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -18,6 +19,7 @@ cargo xtask ci [--quick]   format, lints, layering, tests, doc tests, examples a
                            --quick stops after the tests, and leaves out the compile-fail ones
 cargo xtask layers         only the layering check
 cargo xtask bench [ROW]    measure speed, each row beside its reference
+cargo xtask stress         kills, full disks, failing writes and the model test, in full
 cargo xtask agentdojo ...  the AgentDojo table; further arguments go to the harness";
 
 fn main() -> ExitCode {
@@ -40,6 +42,7 @@ fn run(args: &[String]) -> Result {
         ["ci"] => ci::everything(&shell),
         ["ci", "--quick"] => ci::quick(&shell),
         ["layers"] => layers::check(&metadata(&shell)?),
+        ["stress"] => stress::run(&shell),
         ["bench", rows @ ..] => bench::run(&shell, rows),
         ["agentdojo", rest @ ..] => agentdojo::table(&shell, rest),
         [] | ["help" | "--help" | "-h"] => {

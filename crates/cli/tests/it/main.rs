@@ -19,3 +19,4 @@ mod mcp;
 mod serving;
 mod skills;
 mod workspace;
+mod stress;

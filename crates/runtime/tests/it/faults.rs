@@ -253,3 +253,19 @@ fn two_drivers_cannot_offer_one_capability() {
         matches!(error, Error::DuplicateCapability(_)) && error.to_string().contains("slow.go")
     );
 }
+
+#[tokio::test]
+async fn a_clock_that_jumps_years_either_way_blocks_nothing_and_lifts_nothing() {
+    const YEARS: i64 = 10 * 365 * 24 * 60 * 60;
+    let world = World::new();
+    let (kernel, run) = world.start(&format!("{ALLOW_ALL}budgets: {{callsPerMinute: 1}}")).await;
+    let stopped = open(&kernel, "bob").await;
+    stopped.stop(writgate_runtime::core::Status::Quarantined, "dana", "odd").await.allowed();
+    for jump in [YEARS, -2 * YEARS, YEARS] {
+        world.clock.advance(jump);
+        drop(run.call(write("docs/c.txt", "x")).await.allowed());
+        run.call(write("docs/c.txt", "x")).await.denied(Code::RateLimited, "");
+        stopped.call(write("docs/c.txt", "x")).await.denied(Code::RunQuarantined, "");
+    }
+    assert_replays(&kernel, &run).await;
+}
