@@ -12,6 +12,12 @@ entitlements:
   - toolClass: [file, database, shell, memory, mcp, tool]
 
 rules:
+  - id: ask-derived-sensitive-egress
+    priority: 710
+    match: {taintSources: [derived-sensitive], egress: true}
+    decision: require-approval
+    reason: the run holds data derived from another principal's secrets
+
   # Files, whichever tool touches them, as in `workspace-assistant`.
   - id: deny-outside-secrets
     priority: 700

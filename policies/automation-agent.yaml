@@ -10,6 +10,12 @@ entitlements:
   - toolClass: [database, memory, mcp, tool]
 
 rules:
+  - id: ask-derived-sensitive-egress
+    priority: 710
+    match: {taintSources: [derived-sensitive], egress: true}
+    decision: require-approval
+    reason: the run holds data derived from another principal's secrets
+
   - id: ask-unknown-effects
     priority: 730
     match: {effect: unknown}

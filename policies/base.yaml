@@ -55,6 +55,12 @@ sequences:
     decision: quarantine
     reason: it could carry out a secret that the run has read
 
+  secret_file_in_egress:
+    steps:
+      - {secret: true, access: read, egress: true}
+    decision: require-approval
+    reason: it reads a secret file, and could carry it out in the same call
+
   private_data_then_new_url:
     steps:
       - anyOf:

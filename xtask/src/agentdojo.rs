@@ -22,6 +22,12 @@ pub(crate) fn slice(shell: &Shell) -> Result {
         let _inside = shell.push_dir(HARNESS);
         shell.cmd(&python).arg("-m").args(check.split(' ')).run()?;
     }
+    // The one other script of the benchmarks is held to the same rules.
+    for check in ["ruff check", "ruff format --check"] {
+        let rest = ["--config", "benchmarks/agentdojo/pyproject.toml", "benchmarks/peers"];
+        shell.cmd(&python).arg("-m").args(check.split(' ')).args(rest).run()?;
+    }
+    cmd!(shell, "{python} -m mypy --strict --ignore-missing-imports benchmarks/peers").run()?;
     measure(shell, "debug", &["--slice"])
 }
 

@@ -38,6 +38,16 @@ pub(crate) async fn measure() -> Result {
     Ok(())
 }
 
+/// Microseconds for a read call.
+pub(crate) async fn read() -> Result<f64> {
+    let folder = tempfile::tempdir()?;
+    let ((_kernel, run), mut rounds) = (start(folder.path()).await?, Vec::new());
+    for _ in 0..ROUNDS {
+        rounds.push(calls(&run, "idle.look", CALLS, 1).await?);
+    }
+    Ok(median(rounds))
+}
+
 pub(crate) async fn long_run() -> Result {
     const LENGTH: usize = 1_000_000;
     let folder = tempfile::tempdir()?;

@@ -17,7 +17,7 @@ pub(crate) fn measure() -> Result {
     Ok(())
 }
 
-fn decide(kind: &str, rules: usize) -> Result<f64> {
+pub(crate) fn decide(kind: &str, rules: usize) -> Result<f64> {
     let matcher = |n| match kind {
         "equality" => json!({"parameters": {"customer": {"in": [format!("c{n}")]}}}),
         "glob" => json!({"path": [format!("./team{n}/**/*.md")]}),

@@ -2,8 +2,10 @@
 #![expect(clippy::print_stdout, reason = "this is a command-line tool")]
 
 mod call;
+mod checks;
 mod commands;
 mod decision;
+mod peers;
 mod provenance;
 mod text;
 
@@ -11,11 +13,15 @@ use std::time::Instant;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-const ROWS: &[&str] = &["commands", "decision", "call", "long-run", "provenance", "text"];
+const ROWS: &[&str] = &["commands", "decision", "call", "long-run", "provenance", "text", "checks"];
+
+fn main() -> Result {
+    let rows: Vec<String> = std::env::args().skip(1).collect();
+    if rows == ["--echo"] { checks::echo() } else { measure(rows) }
+}
 
 #[tokio::main]
-async fn main() -> Result {
-    let mut rows: Vec<String> = std::env::args().skip(1).collect();
+async fn measure(mut rows: Vec<String>) -> Result {
     if rows.is_empty() {
         rows = ROWS.iter().map(|row| (*row).into()).collect();
     }
@@ -32,10 +38,17 @@ async fn main() -> Result {
             "long-run" => tokio::spawn(call::long_run()).await??,
             "provenance" => tokio::spawn(provenance::measure()).await??,
             "text" => text::measure()?,
-            _ => return Err(format!("the rows are: {}", ROWS.join(", ")).into()),
+            "checks" => checks::measure().await?,
+            "peers" => tokio::spawn(peers::measure()).await??,
+            _ => return Err(format!("the rows are: {}, peers", ROWS.join(", ")).into()),
         }
     }
     Ok(())
+}
+
+/// The `writgate` that was built beside this program.
+fn binary() -> Result<std::path::PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name("writgate"))
 }
 
 /// Prints one row. `most` is the highest ratio that meets the target.
@@ -43,7 +56,7 @@ fn report(work: &str, unit: &str, ours: f64, reference: f64, most: f64) {
     let ratio = ours / reference;
     let verdict = if ratio <= most { "met" } else { "MISSED" };
     println!(
-        "{work:<52} {ours:>8.2} {unit:<2} {reference:>8.2} {unit:<2} {ratio:>7.2}  at most {most}: {verdict}"
+        "{work:<52} {ours:>8.2} {unit:<2} {reference:>8.2} {unit:<2} {ratio:>7.3}  at most {most:.3}: {verdict}"
     );
 }
 

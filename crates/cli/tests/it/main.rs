@@ -18,5 +18,5 @@ mod machine;
 mod mcp;
 mod serving;
 mod skills;
-mod workspace;
 mod stress;
+mod workspace;

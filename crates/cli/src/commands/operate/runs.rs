@@ -1,4 +1,4 @@
-use writgate_runtime::core::{Counter, Ledger, RunId, RunState, Status};
+use writgate_runtime::core::{Counter, RunId, RunState, Status};
 use writgate_server::describe_run;
 
 use crate::commands::conclude;
@@ -57,7 +57,7 @@ pub(crate) async fn run(
 async fn list(settings: &Settings, limit: usize, screen: &mut Screen) -> Result<Outcome, Error> {
     let (mut states, mut outcome) = (Vec::new(), Outcome::Fine);
     if !settings.is_fresh()? {
-        let ledger = settings.ledger()?;
+        let ledger = settings.reader()?;
         let mut runs = ledger.runs(None, limit + 2).await?;
         runs.retain(|run| *run != RunId::KERNEL);
         if runs.len() > limit {
@@ -68,7 +68,7 @@ async fn list(settings: &Settings, limit: usize, screen: &mut Screen) -> Result<
             );
         }
         for run in runs.into_iter().take(limit) {
-            match RunState::read(&ledger, run).await {
+            match RunState::read(&*ledger, run).await {
                 Ok(state) => states.push(state),
                 Err(damage) => {
                     screen::note(BAD, "error", &damage);

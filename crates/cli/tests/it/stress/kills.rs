@@ -15,7 +15,8 @@ const KILLS_A_LEDGER: usize = 25;
 fn kill_9_under_load_loses_nothing_and_leaves_no_effect_unrecorded() {
     let kills = Vec::from_iter(0..rounds(6, 500));
     for kills in kills.chunks(KILLS_A_LEDGER) {
-        let (machine, mut acknowledged, mut stopped) = (Machine::new(), BTreeSet::new(), Vec::<Run>::new());
+        let (machine, mut acknowledged, mut stopped) =
+            (Machine::new(), BTreeSet::new(), Vec::<Run>::new());
         for kill in kills {
             let sidecar = machine.sidecar(OPEN);
             for run in &stopped {
@@ -43,8 +44,16 @@ fn kill_9_under_load_loses_nothing_and_leaves_no_effect_unrecorded() {
             acknowledged.extend(heard);
             stopped.push(doomed);
             let (on_record, on_disk) = (recorded(&machine, "").0, written(&machine));
-            assert!(on_disk.is_subset(&on_record), "unrecorded: {:?}", on_disk.difference(&on_record));
-            assert!(acknowledged.is_subset(&on_disk), "lost: {:?}", acknowledged.difference(&on_disk));
+            assert!(
+                on_disk.is_subset(&on_record),
+                "unrecorded: {:?}",
+                on_disk.difference(&on_record)
+            );
+            assert!(
+                acknowledged.is_subset(&on_disk),
+                "lost: {:?}",
+                acknowledged.difference(&on_disk)
+            );
         }
     }
 }

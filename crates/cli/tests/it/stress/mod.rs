@@ -25,7 +25,8 @@ fn works(command: &[&str]) -> bool {
     let works = status.is_ok_and(|status| status.success());
     assert!(works || std::env::var_os("WRITGATE_TEST_NO_SKIP").is_none(), "{command:?} fails");
     if !works {
-        writeln!(std::io::stderr(), "SKIPPED a fault test: {command:?} fails here").unwrap();
+        // Straight to the stream, which the test harness does not capture.
+        drop(writeln!(std::io::stderr(), "SKIPPED a fault test: {command:?} fails here"));
     }
     works
 }
@@ -47,7 +48,9 @@ fn write_request(url: &str, run: &Run, name: &str) -> (String, String) {
     let body = json!({"capability": "file.write", "args": args}).to_string();
     let request = format!(
         "POST {} HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
-        run.path("/calls"), run.token, body.len()
+        run.path("/calls"),
+        run.token,
+        body.len()
     );
     (address.into(), request)
 }
@@ -67,7 +70,12 @@ fn hook(machine: &Machine, mut command: Command, name: &str) -> Child {
         "session_id": "one", "cwd": machine.path("ws"), "hook_event_name": "PreToolUse", "tool_use_id": name,
         "tool_name": "Write", "tool_input": {"file_path": machine.path("ws/out").join(name), "content": "x"},
     });
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop(child.stdin.take().unwrap().write_all(event.to_string().as_bytes()));
     child
 }
@@ -75,7 +83,8 @@ fn hook(machine: &Machine, mut command: Command, name: &str) -> Child {
 /// Whether the host would run the call. A block must say why.
 fn lets_through(hook: Child) -> bool {
     let output = hook.wait_with_output().unwrap();
-    let blocks = output.status.code() == Some(2) || String::from_utf8_lossy(&output.stdout).contains("\"deny\"");
+    let blocks = output.status.code() == Some(2)
+        || String::from_utf8_lossy(&output.stdout).contains("\"deny\"");
     assert!(output.status.success() || (blocks && !output.stderr.is_empty()), "{output:?}");
     !blocks
 }
