@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use writgate_audit::{Archive, Report, SqliteLedger, Verification};
+use writgate_audit::{Archive, Report, Verification};
 use writgate_forensics::RemoteLog;
 use writgate_runtime::core::Ledger;
 use writgate_runtime::{Builder, Home, Kernel, Keys, PolicyChoice, Preset};
@@ -97,11 +97,6 @@ impl Settings {
     }
 
     /// The ledger, for commands that only look.
-    pub(crate) fn ledger(&self) -> Result<SqliteLedger, Error> {
-        Ok(SqliteLedger::open_read_only(self.home()?.ledger_path())?)
-    }
-
-    /// The same, of whichever kind it is.
     pub(crate) fn reader(&self) -> Result<Arc<dyn Ledger>, Error> {
         Ok(self.home()?.read_ledger()?)
     }
