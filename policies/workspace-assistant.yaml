@@ -11,7 +11,11 @@ entitlements:
     constraints: {allowedHosts: ["*"]}
   - toolClass: database
     actions: [query]
-  - toolClass: [file, shell, memory, mcp, tool]
+  # With no allowedHosts this opens no network to the sandbox. It lets a person approve a command
+  # that names a server on this machine, such as `curl localhost:3000`.
+  - toolClass: shell
+    constraints: {allowedNetworks: [127.0.0.0/8, "::1/128"]}
+  - toolClass: [file, memory, mcp, tool]
 
 rules:
   # Files, whichever tool touches them.
@@ -71,7 +75,7 @@ rules:
             - ~/.cache/uv
             - ~/.m2/repository
             - ~/.gradle/caches
-        - path: /dev/null
+        - path: [/dev/null, ~/.claude/plans]
     decision: allow
 
   - id: ask-outside-root

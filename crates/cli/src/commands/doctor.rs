@@ -11,7 +11,7 @@ use crate::settings::{LOCAL_POLICY, Settings};
 use crate::{Error, Outcome};
 
 /// How one part stands: what was found, and for the last two what to do.
-enum State {
+pub(crate) enum State {
     Fine(String),
     Warning(String, String),
     Problem(String, String),
@@ -50,6 +50,8 @@ pub(crate) async fn run(settings: &Settings, screen: &mut Screen) -> Result<Outc
             State::Problem(error.to_string(), "see `writgate policy validate`".into())
         }),
     ));
+
+    checks.extend(super::hook::checks(settings, &home));
 
     let mut rows = Vec::new();
     for (name, state) in &checks {

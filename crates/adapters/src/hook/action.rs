@@ -1,0 +1,163 @@
+//! What each of the hosts' tools does. No two hosts give one name different meanings.
+
+use serde_json::Value;
+use writgate_runtime::core::Args;
+
+use super::event::text;
+
+/// Tools that keep the agent's own notes, or start or watch work whose calls have their own events.
+const BOOKKEEPING: &str = "\
+    Agent Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoRead TodoWrite \
+    BashOutput KillBash KillShell AskUserQuestion EnterPlanMode ExitPlanMode Skill SlashCommand \
+    ToolSearch SendMessage StructuredOutput ListMcpResourcesTool AskQuestion CreatePlan ReadLints \
+    SemanticSearch SwitchMode Await update_plan request_user_input spawn_agent wait_agent \
+    send_input resume_agent close_agent tool_search write_todos ask_user enter_plan_mode \
+    exit_plan_mode activate_skill codebase_investigator get_internal_docs complete_task";
+
+const FILE: &[&str] = &[
+    "file_path",
+    "path",
+    "filePath",
+    "absolute_path",
+    "notebook_path",
+    "target_file",
+    "target_notebook",
+];
+const FOLDER: &[&str] = &["path", "dir_path", "file_path", "target_directory"];
+const CWD: &[&str] = &["working_directory", "workdir", "dir_path", "directory", "cwd"];
+
+/// A tool's call, as far as it is the same for every host. Paths are as the host wrote them.
+#[derive(Debug)]
+pub(super) enum Action {
+    Command { line: String, cwd: Option<String>, is_bash: bool },
+    /// A `file.` capability, on each path that the call names.
+    File(&'static str, Vec<String>),
+    Patch(String),
+    List(String),
+    /// Shows what matches in the files beneath each folder that its glob picks.
+    Search { pattern: String, places: Vec<(String, Option<String>)> },
+    Fetch(Vec<String>),
+    /// Asks the host's own search engine, which no outsider chooses.
+    WebSearch(String),
+    Bookkeeping(String),
+    Mcp { server: Option<String>, tool: String },
+    /// The policy declares it, or the kernel infers what it does.
+    Other(String),
+    /// A known tool without the argument that says what it touches.
+    Lacking(&'static str, &'static str),
+}
+
+impl Action {
+    pub(super) fn of(name: &str, input: &Args) -> Self {
+        let folder = || text(input, FOLDER).unwrap_or_else(|| ".".into());
+        match name {
+            "Bash" | "Shell" | "Monitor" | "run_shell_command" | "shell" | "local_shell"
+            | "shell_command" | "exec_command" => Self::command(input, true),
+            "PowerShell" => Self::command(input, false),
+            "Read" | "NotebookRead" | "LSP" | "ReadFile" | "read_file" | "view_image" => {
+                Self::file("file.read", input)
+            }
+            "Write" | "write_file" => Self::file("file.write", input),
+            "Edit" | "MultiEdit" | "NotebookEdit" | "StrReplace" | "EditNotebook" | "replace" => {
+                Self::file("file.edit", input)
+            }
+            "Delete" => Self::file("file.delete", input),
+            "apply_patch" | "ApplyPatch" => text(input, &["command", "patch", "input"])
+                .map_or(Self::Lacking("file.edit", "command"), Self::Patch),
+            "LS" | "List" | "list_directory" | "list_dir" => Self::List(folder()),
+            "Glob" | "glob" => {
+                let glob = text(input, &["pattern", "glob_pattern"]).unwrap_or_default();
+                Self::List(split(&folder(), &glob).0)
+            }
+            "Grep" | "grep_search" | "search_file_content" | "grep_files" => {
+                let glob = text(input, &["glob", "include", "include_pattern"]);
+                // Several globs in one text would each add files.
+                let glob = glob.filter(|glob| !glob.contains(' ') && glob.matches("*.").count() < 2);
+                let pattern = text(input, &["pattern"]).unwrap_or_default();
+                Self::Search { pattern, places: vec![(folder(), glob)] }
+            }
+            "read_many_files" => {
+                let lists = ["include", "paths"].map(|name| input.get(name)?.as_array());
+                let globs = lists.into_iter().flatten().flatten().filter_map(Value::as_str);
+                match Vec::from_iter(globs.map(|glob| split(".", glob))) {
+                    places if places.is_empty() => Self::Lacking("file.search", "include"),
+                    places => Self::Search { pattern: String::new(), places },
+                }
+            }
+            "WebFetch" => Self::fetch(text(input, &["url"]).into_iter().collect()),
+            "web_fetch" => {
+                let prompt = text(input, &["prompt"]).unwrap_or_default();
+                Self::fetch(text(input, &["url"]).into_iter().chain(urls(&prompt)).collect())
+            }
+            "WebSearch" | "google_web_search" | "web_search" => Self::WebSearch(name.into()),
+            _ if BOOKKEEPING.split(' ').any(|own| own == name) => Self::Bookkeeping(name.into()),
+            _ if name.starts_with("MCP:") => Self::mcp(None, name),
+            _ => match name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
+                Some((server, tool)) => Self::mcp(Some(server.into()), tool),
+                None => Self::Other(name.into()),
+            },
+        }
+    }
+
+    pub(super) fn mcp(server: Option<String>, tool: &str) -> Self {
+        let (named, tool) = match tool.strip_prefix("MCP:") {
+            Some(rest) => rest.split_once(':').map_or((None, rest), |(s, t)| (Some(s.into()), t)),
+            None => (None, tool),
+        };
+        Self::Mcp { server: server.or(named), tool: tool.into() }
+    }
+
+    /// The capability, if it is a host's tool that is known to change nothing.
+    pub(super) fn harmless(&self) -> Option<String> {
+        match self {
+            Self::WebSearch(name) | Self::Bookkeeping(name) => Some(format!("tool.{name}")),
+            _ => None,
+        }
+    }
+
+    fn command(input: &Args, is_bash: bool) -> Self {
+        let words = input.get("command").and_then(Value::as_array).and_then(|words| {
+            let words: Option<Vec<&str>> = words.iter().map(Value::as_str).collect();
+            shlex::try_join(words?).ok()
+        });
+        match text(input, &["command", "cmd"]).or(words) {
+            Some(line) => Self::Command { line, cwd: text(input, CWD), is_bash },
+            None => Self::Lacking("shell.exec", "command"),
+        }
+    }
+
+    fn file(capability: &'static str, input: &Args) -> Self {
+        // The host reads only one of these names, and which is not certain.
+        match Vec::from_iter(FILE.iter().filter_map(|name| text(input, &[name]))) {
+            paths if paths.is_empty() => Self::Lacking(capability, "file_path"),
+            paths => Self::File(capability, paths),
+        }
+    }
+
+    fn fetch(urls: Vec<String>) -> Self {
+        if urls.is_empty() { Self::Lacking("http.get", "url") } else { Self::Fetch(urls) }
+    }
+}
+
+/// The folder or file at which `glob` starts, and its last part if that is a pattern.
+fn split(folder: &str, glob: &str) -> (String, Option<String>) {
+    let is_plain = |part: &&str| !part.contains(['*', '?', '[', '{']);
+    let plain: Vec<&str> = glob.split('/').take_while(is_plain).collect();
+    let mut start = plain.join("/");
+    if !glob.starts_with(['/', '~']) {
+        start = format!("{folder}/{start}");
+    }
+    let rest = || glob.split('/').skip(plain.len());
+    // A `..` after a wildcard climbs all the same.
+    rest().filter(|part| part.contains("..")).for_each(|_| start += "/..");
+    (if start.is_empty() { "/".into() } else { start }, rest().last().map(String::from))
+}
+
+/// The URLs in a sentence.
+fn urls(prompt: &str) -> impl Iterator<Item = String> {
+    let marked = prompt.split_whitespace().filter(|word| word.contains("://"));
+    marked.map(|word| {
+        let url = word.trim_start_matches(|c: char| !c.is_ascii_alphabetic());
+        url.trim_end_matches(['.', ',', ';', ':', ')', '>', '"', '\'', '`']).into()
+    })
+}
