@@ -29,18 +29,28 @@ const CWD: &[&str] = &["working_directory", "workdir", "dir_path", "directory", 
 /// A tool's call, as far as it is the same for every host. Paths are as the host wrote them.
 #[derive(Debug)]
 pub(super) enum Action {
-    Command { line: String, cwd: Option<String>, is_bash: bool },
+    Command {
+        line: String,
+        cwd: Option<String>,
+        is_bash: bool,
+    },
     /// A `file.` capability, on each path that the call names.
     File(&'static str, Vec<String>),
     Patch(String),
     List(String),
     /// Shows what matches in the files beneath each folder that its glob picks.
-    Search { pattern: String, places: Vec<(String, Option<String>)> },
+    Search {
+        pattern: String,
+        places: Vec<(String, Option<String>)>,
+    },
     Fetch(Vec<String>),
     /// Asks the host's own search engine, which no outsider chooses.
     WebSearch(String),
     Bookkeeping(String),
-    Mcp { server: Option<String>, tool: String },
+    Mcp {
+        server: Option<String>,
+        tool: String,
+    },
     /// The policy declares it, or the kernel infers what it does.
     Other(String),
     /// A known tool without the argument that says what it touches.
@@ -72,7 +82,8 @@ impl Action {
             "Grep" | "grep_search" | "search_file_content" | "grep_files" => {
                 let glob = text(input, &["glob", "include", "include_pattern"]);
                 // Several globs in one text would each add files.
-                let glob = glob.filter(|glob| !glob.contains(' ') && glob.matches("*.").count() < 2);
+                let glob =
+                    glob.filter(|glob| !glob.contains(' ') && glob.matches("*.").count() < 2);
                 let pattern = text(input, &["pattern"]).unwrap_or_default();
                 Self::Search { pattern, places: vec![(folder(), glob)] }
             }

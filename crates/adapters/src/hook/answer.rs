@@ -98,17 +98,23 @@ fn before(host: Host, answer: Answer) -> Value {
 fn after(event: &Event, outcome: &Outcome, answer: Answer) -> Value {
     let (reason, shown) = match answer {
         Answer::NoObjection | Answer::Rewrite(_) | Answer::Ask(..) => {
-            return if matches!(event.host, Host::Cursor | Host::Gemini) { json!({}) } else { Value::Null };
+            return if matches!(event.host, Host::Cursor | Host::Gemini) {
+                json!({})
+            } else {
+                Value::Null
+            };
         }
         Answer::Replace(shown) => (None, Some(shown)),
         Answer::Deny(why) => {
-            let blank = if let Outcome::Result(result) = outcome { Some(blank(result)) } else { None };
+            let blank =
+                if let Outcome::Result(result) = outcome { Some(blank(result)) } else { None };
             (Some(format!("{}. The call ran, and its result is withheld", worded(&why))), blank)
         }
     };
     let in_words = || {
         let shown = shown.as_ref().map(|shown| shown.get("llmContent").unwrap_or(shown));
-        let text = shown.map(|shown| shown.as_str().map_or_else(|| shown.to_string(), String::from));
+        let text =
+            shown.map(|shown| shown.as_str().map_or_else(|| shown.to_string(), String::from));
         let text = text.unwrap_or_default();
         let masked = format!("The call ran. Its result, with secrets masked by Writgate:\n{text}");
         reason.clone().unwrap_or(masked)
@@ -143,7 +149,8 @@ fn prompt(host: Host, answer: Answer) -> Value {
 /// A reason quotes what the agent wrote, and the host shows it in a terminal.
 fn worded(reason: &str) -> String {
     let is_active = |c: char| {
-        c.is_control() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
+        c.is_control()
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
     };
     let inert = |c: char| if is_active(c) { c.escape_default().to_string() } else { c.into() };
     format!("Writgate: {}", reason.chars().map(inert).collect::<String>())

@@ -25,10 +25,18 @@ impl Hook<'_> {
         let request = mark.put(translated.call.into(), &tool.name, self.event.can_ask());
         let input = |call| Ok::<_, Error>(self.wrap(tool, call)?.or(restored));
         Ok(match run.check_with(request, facts).await? {
-            Reply::Done(allowed) => input(allowed.call)?.map_or(Answer::NoObjection, Answer::Rewrite),
+            Reply::Done(allowed) => {
+                input(allowed.call)?.map_or(Answer::NoObjection, Answer::Rewrite)
+            }
             Reply::Pending(held) if self.event.can_ask() => {
                 let covers = match reach(&held.question) {
-                    Reach::Run => "this call and all such calls for the rest of the session",
+                    Reach::Run if held.question.concerns.len() == 1 => {
+                        "this call and all such calls for the rest of the session"
+                    }
+                    Reach::Run => {
+                        "this very call however often it is made, and all that the rule says, for the \
+                         rest of the session"
+                    }
                     _ => "this call only",
                 };
                 let question = format!("{}. A yes covers {covers}.", held.question.reason());

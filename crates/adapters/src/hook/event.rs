@@ -12,8 +12,15 @@ use super::{Error, Host};
 /// Events that name a tool, and that neither start nor end its call.
 const ASIDES: &[&str] = &["PermissionRequest", "PermissionDenied", "PostToolBatch"];
 /// How a host words the failure of a call that a person or a rule kept from starting.
-const REFUSALS: &[&str] =
-    &["doesn't want", "rejected", "user denied", "denied by", "been denied", "was denied", "cancel"];
+const REFUSALS: &[&str] = &[
+    "doesn't want",
+    "rejected",
+    "user denied",
+    "denied by",
+    "been denied",
+    "was denied",
+    "cancel",
+];
 
 /// One event of a host.
 #[derive(Debug)]
@@ -130,7 +137,10 @@ fn moment(host: Host, name: &str, fields: &mut Args) -> Result<Moment, Error> {
             _ => return Err(Error::Event("it has no text under `prompt`".into())),
         },
         (ClaudeCode | Codex, "PreToolUse")
-        | (Cursor, "preToolUse" | "beforeShellExecution" | "beforeMCPExecution" | "beforeReadFile")
+        | (
+            Cursor,
+            "preToolUse" | "beforeShellExecution" | "beforeMCPExecution" | "beforeReadFile",
+        )
         | (Gemini, "BeforeTool") => Moment::Before(tool(name, fields)?),
         (ClaudeCode | Codex, "PostToolUse")
         | (Cursor, "postToolUse" | "afterShellExecution" | "afterMCPExecution")
@@ -146,7 +156,8 @@ fn moment(host: Host, name: &str, fields: &mut Args) -> Result<Moment, Error> {
         _ if !ASIDES.contains(&name)
             && ["tool_name", "command"].iter().any(|key| fields.contains_key(*key)) =>
         {
-            let why = format!("{host} has no event {name:.64?}; check the host that the hook names");
+            let why =
+                format!("{host} has no event {name:.64?}; check the host that the hook names");
             return Err(Error::Event(why));
         }
         _ => Moment::Other,

@@ -98,7 +98,9 @@ impl Hook<'_> {
             Action::Command { line, cwd, is_bash } => {
                 new = self.command(run, line, cwd.as_deref(), *is_bash).await?;
             }
-            Action::File(capability, paths) => new = self.file(run, tool, capability, paths).await?,
+            Action::File(capability, paths) => {
+                new = self.file(run, tool, capability, paths).await?
+            }
             Action::Patch(patch) => {
                 new = Translated::new("file.edit", json!({"patch": patch}), Effect::Modify)?;
                 new.facts.content_args.push("patch".into());

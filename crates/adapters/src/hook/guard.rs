@@ -46,7 +46,17 @@ const OPEN: &[&str] = &[
 ];
 /// In a line that is not understood, these after our name are taken for an operator's command.
 const ORDERS: &[&str] = &[
-    "approvals", "runs", "halt", "epoch", "keys", "trust", "hook", "init", "sidecar", "prune", "mcp",
+    "approvals",
+    "runs",
+    "halt",
+    "epoch",
+    "keys",
+    "trust",
+    "hook",
+    "init",
+    "sidecar",
+    "prune",
+    "mcp",
 ];
 
 impl Hook<'_> {
@@ -163,7 +173,10 @@ fn is_order(command: &CommandFact) -> bool {
     let Some(first) = first else { return false };
     let informs = |word: &str| ["--help", "-h", "--version", "-V"].contains(&word);
     let both = format!("{first} {}", second.unwrap_or_default());
-    !(informs(first) || second.is_some_and(informs) || OPEN.contains(&first) || OPEN.contains(&&*both))
+    !(informs(first)
+        || second.is_some_and(informs)
+        || OPEN.contains(&first)
+        || OPEN.contains(&&*both))
 }
 
 fn hides_order(line: &str) -> bool {

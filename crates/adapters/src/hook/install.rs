@@ -116,7 +116,8 @@ impl Installation {
     }
 
     fn with_hook(&self, mut all: Value, program: &str, flags: &[String]) -> Result<Value, Error> {
-        let order: Vec<String> = all.as_object().iter().flat_map(|top| top.keys().cloned()).collect();
+        let order: Vec<String> =
+            all.as_object().iter().flat_map(|top| top.keys().cloned()).collect();
         settings::remove(&mut all);
         settings::add(self.host, &mut all, program, flags).map_err(|why| self.unusable(&why))?;
         if let Value::Object(top) = &mut all
@@ -136,7 +137,8 @@ impl Installation {
     }
 
     fn parse(&self, text: Option<&str>) -> Result<Value, Error> {
-        let text = text.filter(|text| !text.trim_matches([' ', '\t', '\r', '\n', '\u{feff}']).is_empty());
+        let text =
+            text.filter(|text| !text.trim_matches([' ', '\t', '\r', '\n', '\u{feff}']).is_empty());
         json::parse(text.unwrap_or("{}").as_bytes()).map_err(|why| self.unusable(&why.to_string()))
     }
 

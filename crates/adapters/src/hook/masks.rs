@@ -13,7 +13,11 @@ const OPENING: &str = "[REDACTED:";
 const MAX_BYTES: u64 = 32 << 20;
 
 /// The tool's input with each secret back in its place, if it has masks that stand for any.
-pub(super) fn restore(kernel: &Kernel, tool: &Tool, facts: &Facts) -> Result<Option<Args>, Refusal> {
+pub(super) fn restore(
+    kernel: &Kernel,
+    tool: &Tool,
+    facts: &Facts,
+) -> Result<Option<Args>, Refusal> {
     let written = || facts.files().filter(|file| file.access == Access::Write);
     if written().next().is_none() || !tool.input.values().any(has_mask) {
         return Ok(None);
@@ -32,8 +36,7 @@ pub(super) fn restore(kernel: &Kernel, tool: &Tool, facts: &Facts) -> Result<Opt
             ))
         };
         let restored = |edited: &str| {
-            let restored = kernel.restore(&original, edited);
-            restored.map(|restored| restored.text).map_err(|why| refusal(&format!(" ({why})")))
+            if edited.contains(OPENING) { Err(refusal("")) } else { Ok(edited.to_owned()) }
         };
         let text = |name: &str| tool.input.get(name).and_then(Value::as_str);
         let content = ["content", "contents"].into_iter().find_map(|key| Some((key, text(key)?)));

@@ -59,7 +59,15 @@ impl<'a> Hook<'a> {
         }
         let places = builder.places()?;
         let (kernel, operator) = (builder.build()?, "writgate".into());
-        Ok(Self { event, kernel, places, wrapper: None, operator, policy_file: None, installed: false })
+        Ok(Self {
+            event,
+            kernel,
+            places,
+            wrapper: None,
+            operator,
+            policy_file: None,
+            installed: false,
+        })
     }
 
     /// Has the host run each command under `wrapper`: the words of a `writgate exec` with this
@@ -95,7 +103,12 @@ impl<'a> Hook<'a> {
             Moment::After(tool, outcome) => self.after(&self.run().await?, tool, outcome).await?,
             Moment::Other => Answer::NoObjection,
         };
-        Ok(Response::of(self.event, answer))
+        let mut response = Response::of(self.event, answer);
+        if self.kernel.observes() {
+            response.stderr +=
+                "Writgate is in OBSERVE MODE: it records, and stops almost nothing\n";
+        }
+        Ok(response)
     }
 
     async fn brief(&self, prompt: &str) -> Result<Answer, Error> {
@@ -109,9 +122,8 @@ impl<'a> Hook<'a> {
 
     async fn run(&self) -> Result<Run, Error> {
         let (host, root) = (self.event.host, self.places.root());
-        let shortened = |_| {
-            Principal::new(&format!("{host}:{}", Digest::of("root", &[root.as_bytes()])))
-        };
+        let shortened =
+            |_| Principal::new(&format!("{host}:{}", Digest::of("root", &[root.as_bytes()])));
         let principal = Principal::new(&format!("{host}:{root}")).or_else(shortened)?;
         Ok(self.kernel.named(principal, &self.event.session).await?)
     }

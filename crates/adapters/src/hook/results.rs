@@ -74,7 +74,7 @@ impl Hook<'_> {
         let mark = Mark::of(&self.kernel, tool);
         let found = mark.find(&self.kernel, run, None).await?;
         let has_run = !matches!(outcome, Outcome::Stopped(_));
-        let reply = match found {
+        let reply = match &found {
             Some(found) if found.is_finished => return Ok(Standing::Loose),
             Some(found) if matches!(found.decision, Verdict::Allow(_)) => {
                 return Ok(Standing::Awaited(found.call));
@@ -88,7 +88,8 @@ impl Hook<'_> {
             Some(_) | None => {
                 let translated = self.translate(run, tool).await?;
                 let (facts, labels) = (translated.judged(), translated.facts.labels);
-                let request = labels.iter().cloned().fold(translated.call.into(), Request::with_label);
+                let request =
+                    labels.iter().cloned().fold(translated.call.into(), Request::with_label);
                 run.check_with(mark.put(request, &tool.name, false), facts).await?
             }
         };

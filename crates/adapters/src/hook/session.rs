@@ -16,7 +16,8 @@ const VERSION: &str = "1\n";
 
 /// The folder of the first event of `event`'s session, which `home` remembers.
 pub fn first_folder(home: &Home, event: &Event) -> Result<PathBuf, Error> {
-    let name = Digest::of("session", &[event.host.to_string().as_bytes(), event.session.as_bytes()]);
+    let name =
+        Digest::of("session", &[event.host.to_string().as_bytes(), event.session.as_bytes()]);
     let path = state(home, "sessions").join(name.to_string());
     let known = || {
         let text = fs::read_to_string(&path)?;

@@ -55,7 +55,8 @@ pub(super) fn add(
     flags: &[String],
 ) -> Result<(), String> {
     let name = host.to_string();
-    let words = [program, "hook", &name, MARKER].into_iter().chain(flags.iter().map(String::as_str));
+    let words =
+        [program, "hook", &name, MARKER].into_iter().chain(flags.iter().map(String::as_str));
     let command = shlex::try_join(words).map_err(|error| error.to_string())? + OR_BLOCK;
     let top = settings.as_object_mut().ok_or("it is not a JSON object")?;
     if host == Host::Cursor {
@@ -111,7 +112,9 @@ fn is_ours(handler: &Value) -> bool {
 
 fn events(host: Host, sandboxed: bool) -> Vec<&'static str> {
     let mut events = match host {
-        Host::ClaudeCode => vec!["UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"],
+        Host::ClaudeCode => {
+            vec!["UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"]
+        }
         Host::Codex => vec!["UserPromptSubmit", "PreToolUse", "PostToolUse"],
         Host::Gemini => vec!["BeforeAgent", "BeforeTool", "AfterTool"],
         Host::Cursor => vec![

@@ -45,7 +45,10 @@ impl Mark {
             action => {
                 let mut input = Value::Object(tool.input.clone());
                 input.sort_all_objects();
-                json!([if let Action::Mcp { tool, .. } = action { tool } else { &tool.name }, input])
+                json!([
+                    if let Action::Mcp { tool, .. } = action { tool } else { &tool.name },
+                    input
+                ])
             }
         };
         Self::new(kernel, &what, tool.id.as_deref())
@@ -56,7 +59,8 @@ impl Mark {
     }
 
     fn new(kernel: &Kernel, what: &Value, id: Option<&str>) -> Self {
-        let digest = |text: &str| format!("{:.32}", kernel.mac("hook", text.as_bytes()).to_string());
+        let digest =
+            |text: &str| format!("{:.32}", kernel.mac("hook", text.as_bytes()).to_string());
         Self { what: digest(&what.to_string()), id: id.map(digest).unwrap_or_default() }
     }
 
@@ -127,9 +131,9 @@ impl Found {
 }
 
 /// How far a yes at the host's prompt reaches. It has no choice of scope, so it is for the run only
-/// where each rule that asks says that one approval covers all such calls.
+/// where a rule that asks says that one approval covers all such calls.
 pub(super) fn reach(question: &Question) -> Reach {
     let mut concerns = question.concerns.iter();
-    let is_for_all = concerns.all(|one| one.code == Code::ApprovalRequired && one.about.is_some());
+    let is_for_all = concerns.any(|one| one.code == Code::ApprovalRequired && one.about.is_some());
     if is_for_all { Reach::Run } else { Reach::Once }
 }

@@ -62,13 +62,15 @@ impl Wrapped {
     async fn decided(&self, call: CallId, command: &str) -> Result<Found, Error> {
         let stored = self.kernel.ledger().records(call.run(), call.seq(), 1).await?;
         let record = stored.first().map(Record::read).transpose()?.flatten();
-        let found = record.and_then(|one| Mark::command(&self.kernel, command, None).read(call, one));
+        let found =
+            record.and_then(|one| Mark::command(&self.kernel, command, None).read(call, one));
         let found = found.filter(|found| !matches!(found.decision, Verdict::Deny(_)));
         Ok(found.ok_or_else(|| Invalid::new(format!("no hook let this command run as {call}")))?)
     }
 }
 
 fn covers(shown: &Question, asked: &Question) -> bool {
-    let was_shown = |code, rule| shown.concerns.iter().any(|one| (one.code, &one.rule) == (code, rule));
+    let was_shown =
+        |code, rule| shown.concerns.iter().any(|one| (one.code, &one.rule) == (code, rule));
     asked.concerns.iter().all(|one| was_shown(one.code, &one.rule))
 }

@@ -36,7 +36,11 @@ pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Resul
         lists_by_pattern: false,
         writes_scratch: false,
     };
-    for command in found.commands.iter().filter(|command| command.networked) {
+    // Code on the line is no likelier to fetch than code in a file, unless it shows a sign of it.
+    let fetches = found.reaches_network()
+        || found.commands.iter().any(|command| command.any_program)
+        || line.mentions(&["://", "http", "socket", "request", "urllib", "fetch", "curl", "wget"]);
+    for command in found.commands.iter().filter(|command| command.networked && fetches) {
         let program = command.words.first().filter(|_| !command.opaque);
         let origin = found.hosts.first().map(|host| &host.name).or(program);
         survey.facts.labels.insert(Label::new(Source::Web, origin.map_or("shell", String::as_str)));

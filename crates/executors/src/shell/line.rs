@@ -60,12 +60,20 @@ impl Line {
         }
     }
 
-    /// Why no system could run it.
-    pub(super) fn objection(&self) -> Option<Refusal> {
-        let words = match &self.text {
+    pub(super) fn mentions(&self, texts: &[&str]) -> bool {
+        self.words().iter().any(|word| texts.iter().any(|text| word.contains(text)))
+    }
+
+    fn words(&self) -> &[String] {
+        match &self.text {
             Text::Script(script) => std::slice::from_ref(script),
             Text::Words(words) => words,
-        };
+        }
+    }
+
+    /// Why no system could run it.
+    pub(super) fn objection(&self) -> Option<Refusal> {
+        let words = self.words();
         Some(Refusal::invalid(if words.first().is_none_or(|first| first.trim().is_empty()) {
             "the command is empty".into()
         } else if words.iter().any(|word| word.contains('\0')) {

@@ -1,6 +1,7 @@
 //! From a word as written to the words that the program gets.
 
-use super::syntax::{Node, Part, Redirect, bare, is_name, is_number};
+use super::revision;
+use super::syntax::{Node, Part, Redirect, Spelling, bare, is_name, is_number};
 use super::walk::{Folders, Walker};
 use super::word::{Kind, Word, escape, is_home};
 
@@ -16,6 +17,17 @@ enum Piece {
 }
 
 impl Walker {
+    /// Expands the words of one command.
+    pub(super) fn expand_all(&mut self, spelt: &[Spelling], folders: &Folders) -> Vec<Word> {
+        let mut words = Vec::new();
+        for (at, parts) in spelt.iter().enumerate() {
+            let expanded = self.expand(parts, folders);
+            let commit = || Word::literal(expanded.first().map_or("", |word| &word.text));
+            if revision::is_commit(spelt, at) { words.push(commit()) } else { words.extend(expanded) }
+        }
+        words
+    }
+
     /// Expands a command's word, and judges the commands inside it.
     pub(super) fn expand(&mut self, parts: &[Part], folders: &Folders) -> Vec<Word> {
         let pieces = self.pieces(parts, folders, false);

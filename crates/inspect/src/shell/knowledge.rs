@@ -116,11 +116,19 @@ pub(super) enum Variable {
 #[serde(deny_unknown_fields)]
 struct Variables {
     harmless: String,
+    idle: String,
     steering: String,
 }
 
+static VARIABLES: LazyLock<Option<Variables>> = LazyLock::new(|| parse(entry("$variables")?));
+
+/// Whether this value only switches an editor or a pager off.
+pub(super) fn is_idle(name: &str, value: Option<&str>) -> bool {
+    let is_it = |listed: &str| listed.split_once('=') == value.map(|value| (name, value));
+    VARIABLES.as_ref().is_some_and(|known| known.idle.split_ascii_whitespace().any(is_it))
+}
+
 pub(super) fn variable(name: &str) -> Variable {
-    static VARIABLES: LazyLock<Option<Variables>> = LazyLock::new(|| parse(entry("$variables")?));
     let among = |patterns: &str| {
         patterns.split_ascii_whitespace().any(|pattern| match pattern.split_once('*') {
             Some((front, back)) => name.starts_with(front) && name.ends_with(back),

@@ -9,6 +9,7 @@ mod knowledge;
 mod operands;
 mod options;
 mod program;
+mod revision;
 mod scan;
 mod scripts;
 mod search;
@@ -58,6 +59,11 @@ impl Analysis {
             (command.sandboxed, command.networked) = (true, self.reaching.contains(&index));
         }
         self
+    }
+
+    /// Whether any command is known to use the network, and not just presumed to.
+    pub fn reaches_network(&self) -> bool {
+        !self.reaching.is_empty()
     }
 
     /// Whether any part of the line is not fully understood.

@@ -65,15 +65,25 @@ fn needed(pattern: &str) -> Option<Vec<String>> {
         {
             branch = rest;
         }
-        let is_plain = |c: &char| c.is_ascii_alphanumeric() || " _-:=/\"',<>@#!%;".contains(*c);
-        let mut text: String = branch.chars().take_while(is_plain).collect();
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || " _-:=/\"',<>@#!%;".contains(c);
+        let mut text = String::new();
+        while let Some((next, rest)) = match branch.strip_prefix("\\.") {
+            Some(rest) => Some(('.', rest)),
+            None => branch.chars().next().filter(|c| is_plain(*c)).zip(branch.get(1..)),
+        } {
+            text.push(next);
+            branch = rest;
+        }
         // What follows may make the last character optional.
-        if !matches!(branch.get(text.len()..), Some("" | "\\" | ")")) {
+        if !matches!(branch, "" | "\\" | ")") {
             text.pop();
         }
-        Some(text.to_lowercase()).filter(|text| !text.is_empty())
+        // As a fixed text, the backslashes are part of it.
+        let forms = [text.to_lowercase(), text.to_lowercase().replace('.', "\\.")];
+        Some(forms).filter(|_| !text.is_empty())
     };
-    pattern.split(['|', '\n']).map(leading).collect()
+    let forms: Option<Vec<_>> = pattern.split(['|', '\n']).map(leading).collect();
+    Some(forms?.concat())
 }
 
 /// The endings of `*.rs` or `**/*.{ts,tsx}`.
@@ -116,11 +126,13 @@ mod tests {
             "rg --passthru TODO",
             "rg -g '*.rs' -g '.e*' hunter",
             "rg '[a-z]'",
+            "rg 'hunter2\\.?'",
         ] {
             assert!(shows(line), "{line}");
         }
         for line in [
             "grep -rn TODO .",
+            "rg '2\\.3\\.0'",
             "grep -rn 'TODO\\|FIXME' .",
             "rg -n '^(pub fn|impl)'",
             "rg '\\.unwrap\\(\\)' -A 3",

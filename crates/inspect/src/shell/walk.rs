@@ -8,7 +8,7 @@ use writgate_core::CommandFact;
 use super::program::{Findings, Setting};
 use super::syntax::{Join, Node, Redirect, Simple};
 use super::word::Word;
-use super::{Analysis, MAX_COMMANDS, MAX_DEPTH, MAX_LENGTH, MAX_WORDS, expand, scan};
+use super::{Analysis, MAX_COMMANDS, MAX_DEPTH, MAX_LENGTH, MAX_WORDS, expand, knowledge, scan};
 
 /// Bounds the work that loops, braces and variables can multiply.
 const MAX_EXPANDED: usize = 16 * MAX_LENGTH;
@@ -262,7 +262,7 @@ impl Walker {
         if !self.spend(weight(folders)) {
             return Outcome::default();
         }
-        let words: Vec<_> = simple.words.iter().flat_map(|w| self.expand(w, folders)).collect();
+        let words = self.expand_all(&simple.words, folders);
         let mut setting = Setting::new(folders.clone());
         let mark = self.assigned.len();
         let mut findings = self.redirects(&simple.redirects, folders);
@@ -271,7 +271,9 @@ impl Walker {
             if words.is_empty() {
                 self.assign(name, Some(value));
             } else {
-                setting.export(name);
+                if !knowledge::is_idle(name, value.exact()) {
+                    setting.export(name);
+                }
                 // A later assignment sees this one, but a later command does not.
                 self.assigned.push(name.clone());
                 self.variables.remove(name);

@@ -9,10 +9,7 @@ use super::install::usual;
 use crate::commands::doctor::State;
 use crate::settings::Settings;
 
-pub(crate) fn checks(
-    settings: &Settings,
-    home: &Home,
-) -> Vec<(String, State)> {
+pub(crate) fn checks(settings: &Settings, home: &Home) -> Vec<(String, State)> {
     let mut all = Installation::remembered(home);
     let remembered = all.len();
     for host in Host::ALL {

@@ -47,7 +47,8 @@ pub(crate) struct Install {
 
 impl Place {
     fn scope(&self) -> Option<Scope> {
-        let short = [(self.user, Scope::User), (self.project, Scope::Project), (self.local, Scope::Local)];
+        let short =
+            [(self.user, Scope::User), (self.project, Scope::Project), (self.local, Scope::Local)];
         self.scope.or(short.into_iter().find_map(|(given, scope)| given.then_some(scope)))
     }
 
@@ -64,7 +65,8 @@ impl Place {
 pub(super) fn usual(settings: &Settings, host: Host, scope: Scope) -> Result<PathBuf, Error> {
     let places = settings.rooted().places()?;
     let folder = if scope == Scope::User { places.home() } else { Some(places.root()) };
-    let folder = folder.ok_or_else(|| Error::usage("HOME is not set; set it, or give --project"))?;
+    let folder =
+        folder.ok_or_else(|| Error::usage("HOME is not set; set it, or give --project"))?;
     Ok(host.settings(scope, folder.as_ref()))
 }
 
@@ -74,7 +76,9 @@ pub(super) fn install(
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
     let host = args.at.host;
-    if args.sandbox && let Some(obstacle) = writgate_sandbox::support().obstacle() {
+    if args.sandbox
+        && let Some(obstacle) = writgate_sandbox::support().obstacle()
+    {
         return Err(Error::usage(format!(
             "there is no sandbox here ({obstacle}); see `writgate doctor`, or leave out --sandbox"
         )));
@@ -117,9 +121,13 @@ fn notes(host: Host, sandbox: bool) -> Vec<String> {
     }];
     notes.extend(match host {
         Host::ClaudeCode => None,
-        _ => Some("This host cannot always ask you, so a held call waits for `writgate approvals`."),
+        _ => {
+            Some("This host cannot always ask you, so a held call waits for `writgate approvals`.")
+        }
     });
-    notes.extend((host == Host::Codex).then_some("Codex skips the hook until you trust it in /hooks."));
+    notes.extend(
+        (host == Host::Codex).then_some("Codex skips the hook until you trust it in /hooks."),
+    );
     let last = format!(
         "Restart the host. Check with `writgate doctor`, and undo with `writgate hook uninstall {host}`."
     );
@@ -132,7 +140,8 @@ pub(super) fn uninstall(
     place: &Place,
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
-    let scopes = place.scope().map_or(vec![Scope::User, Scope::Project, Scope::Local], |one| vec![one]);
+    let scopes =
+        place.scope().map_or(vec![Scope::User, Scope::Project, Scope::Local], |one| vec![one]);
     let mut removed = Vec::new();
     for scope in scopes {
         let installation = place.installation(settings, scope)?;

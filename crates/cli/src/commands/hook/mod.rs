@@ -145,7 +145,8 @@ fn pinned(settings: &Settings) -> Result<Vec<String>, Error> {
 
 fn has_password(value: &str) -> bool {
     value.split_once("://").is_some_and(|(_, rest)| {
-        rest.contains("password=") || rest.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'))
+        rest.contains("password=")
+            || rest.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'))
     })
 }
 

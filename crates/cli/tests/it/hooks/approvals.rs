@@ -12,7 +12,10 @@ fn a_held_call_that_completes_is_approved_as_far_as_the_question_said() {
     let finish = |line: &str| agent.after("Bash", json!({"command": line}), json!({"stdout": ""}));
     let fail = |error: &str| {
         let input = json!({"command": "cargo test"});
-        agent.send("PostToolUseFailure", json!({"tool_name": "Bash", "tool_input": input, "error": error}))
+        agent.send(
+            "PostToolUseFailure",
+            json!({"tool_name": "Bash", "tool_input": input, "error": error}),
+        )
     };
     agent.sh("cargo test").is("allow", "");
     agent.fetch_page();
@@ -41,7 +44,7 @@ fn a_host_that_cannot_ask_is_told_how_to_approve() {
         // That the host ran it anyway is nobody's yes.
         agent.after(agent.shell(), json!({"command": "rm -r docs"}), json!({}));
         let told = agent.sh("rm -r docs").is("deny", "");
-        let order = told.reason.split("`writgate ").nth(1).unwrap().split('`').next().unwrap();
+        let order = told.reason.split("' writgate ").nth(1).unwrap().split('`').next().unwrap();
         agent.sh(&format!("writgate {order}")).is("deny", "operator");
         assert_eq!(machine.run(order).status, 0);
         agent.sh("rm -r src").is("deny", "approvals approve");

@@ -42,7 +42,9 @@ fn call<'a>(machine: &Machine, line: &'a str) -> (&'a str, Value) {
         "Read" => json!({"file_path": path(rest)}),
         "Edit" => json!({"file_path": path(rest), "old_string": "text", "new_string": "more"}),
         "Write" => json!({"file_path": path(rest), "content": "text\n"}),
-        "Plan" => return ("Write", json!({"file_path": path("~/.claude/plans/a.md"), "content": ""})),
+        "Plan" => {
+            return ("Write", json!({"file_path": path("~/.claude/plans/a.md"), "content": ""}));
+        }
         "Glob" => json!({"pattern": rest}),
         "Grep" => match rest.split_once(" @ ") {
             Some((pattern, folder)) => json!({"pattern": pattern, "path": path(folder)}),

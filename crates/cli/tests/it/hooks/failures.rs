@@ -56,10 +56,14 @@ fn bad_settings_are_blocked() {
         blocks(&feed(agent.command(), listing(&agent).as_bytes()), saying);
     }
     let agent = Agent::new(&machine, "claude-code", "--policy ../none.yaml");
-    let fields = json!({"tool_name": "Bash", "tool_input": {}, "tool_response": {"stdout": "MARKER"}});
+    let fields =
+        json!({"tool_name": "Bash", "tool_input": {}, "tool_response": {"stdout": "MARKER"}});
     let ran = feed(agent.command(), agent.event("PostToolUse", fields).to_string().as_bytes());
     let told = Told::of(&ran).is("block", "withheld");
-    assert_eq!(told.json["hookSpecificOutput"]["updatedToolOutput"]["stdout"], "[withheld by Writgate]");
+    assert_eq!(
+        told.json["hookSpecificOutput"]["updatedToolOutput"]["stdout"],
+        "[withheld by Writgate]"
+    );
 }
 
 #[test]

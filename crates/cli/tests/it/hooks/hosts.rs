@@ -50,7 +50,8 @@ fn searches_patches_fetches_and_servers_have_their_facts() {
     let machine = machine();
     machine.write("ws/.env", "COLOUR=ultramarine");
     let agent = Agent::new(&machine, "claude-code", "--policy ../policy.yaml");
-    let patch = |lines: &str| json!({"command": format!("*** Begin Patch\n{lines}\n*** End Patch")});
+    let patch =
+        |lines: &str| json!({"command": format!("*** Begin Patch\n{lines}\n*** End Patch")});
     let heredoc = "cd docs && apply_patch <<'E'\n*** Delete File: ../private.txt\nE";
     for (tool, input, verdict) in [
         ("Grep", json!({"pattern": "TODO"}), "allow"),
@@ -84,7 +85,8 @@ fn searches_patches_fetches_and_servers_have_their_facts() {
         assert_eq!(told.verdict, verdict, "{tool} {input}: {told:?}");
     }
     let context = json!({"server_name": "house", "tool_name": "ring_bell"});
-    let call = json!({"tool_name": "mcp_house_ring_bell", "tool_input": {}, "mcp_context": context});
+    let call =
+        json!({"tool_name": "mcp_house_ring_bell", "tool_input": {}, "mcp_context": context});
     let gemini = Agent::new(&machine, "gemini", "--policy ../policy.yaml");
     gemini.send("PreToolUse", call).is("deny", "no-bell");
 }

@@ -35,11 +35,16 @@ fn installing_merges_twice_is_once_and_uninstalling_restores() {
         let agent = Agent::new(&machine, host, "");
         let call = json!({"tool_name": agent.shell(), "tool_input": {"command": "make"}});
         let event = agent.event("PreToolUse", call);
-        let list = settings["hooks"][event["hook_event_name"].as_str().unwrap()].as_array().unwrap();
+        let list =
+            settings["hooks"][event["hook_event_name"].as_str().unwrap()].as_array().unwrap();
         let ours = list.last().unwrap();
         let line = ours.pointer("/hooks/0").unwrap_or(ours)["command"].as_str().unwrap();
         let mut command = shell(&machine, line);
-        command.envs([("WRITGATE_ROOT", "/none"), ("WRITGATE_HOME", "/none"), ("WRITGATE_JSON", "?")]);
+        command.envs([
+            ("WRITGATE_ROOT", "/none"),
+            ("WRITGATE_HOME", "/none"),
+            ("WRITGATE_JSON", "?"),
+        ]);
         Told::of(&feed(command, event.to_string().as_bytes())).is("allow", "");
         assert_eq!(feed(shell(&machine, &format!("/none{line}")), b"").status, 2);
 

@@ -149,9 +149,11 @@ impl Told {
         let json: Value =
             if ran.out.is_empty() { Value::Null } else { serde_json::from_str(&ran.out).unwrap() };
         let first = |places: &[&str]| places.iter().find_map(|at| json.pointer(at)?.as_str());
-        let verdict = first(&["/hookSpecificOutput/permissionDecision", "/permission", "/decision"]);
+        let verdict =
+            first(&["/hookSpecificOutput/permissionDecision", "/permission", "/decision"]);
         let verdict = verdict.unwrap_or(if json["continue"] == false { "block" } else { "allow" });
-        let reason = first(&["/hookSpecificOutput/permissionDecisionReason", "/user_message", "/reason"]);
+        let reason =
+            first(&["/hookSpecificOutput/permissionDecisionReason", "/user_message", "/reason"]);
         Self { verdict: verdict.into(), reason: reason.unwrap_or_default().into(), json }
     }
 
@@ -169,7 +171,11 @@ fn feed(mut command: Command, input: &[u8]) -> Ran {
     drop(child.stdin.take().unwrap().write_all(input));
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    Ran {
+        status: output.status.code().unwrap(),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
 }
 
 /// `line` as a host runs it.

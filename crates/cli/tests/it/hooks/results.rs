@@ -15,7 +15,10 @@ fn a_secret_is_masked_in_the_way_that_each_host_has() {
     let result = |text: &str| json!({"stdout": text, "stderr": "", "interrupted": false});
     let told = claude.call("Bash", input.clone(), result(&text));
     assert_eq!(told.json["hookSpecificOutput"]["updatedToolOutput"], result(masked));
-    assert_eq!(claude.call("Bash", input.clone(), result(&"long ".repeat(99_999))).json, Value::Null);
+    assert_eq!(
+        claude.call("Bash", input.clone(), result(&"long ".repeat(99_999))).json,
+        Value::Null
+    );
     claude.fetch_page();
 
     Agent::new(&machine, "codex", "").call("Bash", input.clone(), json!(text)).is("block", masked);

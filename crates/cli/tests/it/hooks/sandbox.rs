@@ -22,8 +22,16 @@ fn each_host_runs_a_command_contained_and_in_its_run() {
     for host in HOSTS {
         let agent = Agent::new(&machine, host, "--sandbox");
         agent.fetch_page();
-        let ran = run(&machine, &agent.sh("sh pry.sh; echo \" it's\" $((1 + 1)); exit 7").is("allow", ""));
-        assert_eq!((ran.status, ran.out.as_str()), (7, "[REDACTED:github] it's 2\n"), "{}", ran.err);
+        let ran = run(
+            &machine,
+            &agent.sh("sh pry.sh; echo \" it's\" $((1 + 1)); exit 7").is("allow", ""),
+        );
+        assert_eq!(
+            (ran.status, ran.out.as_str()),
+            (7, "[REDACTED:github] it's 2\n"),
+            "{}",
+            ran.err
+        );
     }
     assert_eq!(std::fs::read(machine.path("ws/.claude/settings.json")).unwrap(), b"{}");
     let all = records(&machine);
@@ -50,7 +58,7 @@ fn an_operators_yes_reaches_the_wrapper() {
     let machine = Machine::new();
     let agent = Agent::new(&machine, "gemini", "--sandbox");
     let told = agent.sh("rm -rf docs").is("deny", "approvals approve");
-    let order = told.reason.split("`writgate ").nth(1).unwrap().split('`').next().unwrap();
+    let order = told.reason.split("' writgate ").nth(1).unwrap().split('`').next().unwrap();
     assert_eq!(machine.run(order).status, 0);
     let ran = run(&machine, &agent.sh("rm -rf docs").is("allow", ""));
     assert!(ran.status == 0 && !machine.path("ws/docs").exists(), "{}", ran.err);

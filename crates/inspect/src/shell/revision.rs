@@ -1,0 +1,42 @@
+//! `git diff $(git merge-base main HEAD)`, whose argument is a commit's id or nothing.
+
+use super::syntax::{Node, Part, Spelling, bare};
+
+const READERS: &[&str] = &["diff", "log", "show", "shortlog", "rev-list"];
+
+/// Whether the word `at` of a Git command that reads can only name commits.
+pub(super) fn is_commit(words: &[Spelling], at: usize) -> bool {
+    let plain = |at: usize| bare(words.get(at)?);
+    if plain(0) != Some("git") || !plain(1).is_some_and(|name| READERS.contains(&name)) {
+        return false;
+    }
+    match words.get(at).map(Vec::as_slice) {
+        Some([Part::Output { command, .. }, Part::Bare(rest)]) => {
+            let end = rest.strip_prefix("...").or(rest.strip_prefix(".."));
+            prints_id(command) && end.is_some_and(|end| is_name(end) && !end.contains(".."))
+        }
+        // If it is nothing, an option before it would take the next word for its value.
+        Some([Part::Output { command, .. }]) => {
+            let follows_name = at.checked_sub(1).and_then(plain).is_some_and(is_name);
+            prints_id(command) && (follows_name || at + 1 == words.len())
+        }
+        _ => false,
+    }
+}
+
+fn prints_id(command: &Node) -> bool {
+    let Node::List(list) = command else { return false };
+    let [Node::Simple(simple)] = list.as_slice() else { return false };
+    let words: Option<Vec<&str>> = simple.words.iter().map(|word| bare(word)).collect();
+    let is_alone = simple.assignments.is_empty() && simple.redirects.is_empty();
+    match words.as_deref() {
+        Some(["git", "merge-base", names @ ..]) => is_alone && names.iter().all(|n| is_name(n)),
+        Some(["git", "rev-parse", "HEAD"] | ["git", "rev-parse", "--short", "HEAD"]) => is_alone,
+        _ => false,
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-~^".contains(c))
+}
