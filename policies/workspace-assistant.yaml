@@ -25,6 +25,12 @@ rules:
     decision: deny
     reason: secrets outside the workspace are no part of the task
 
+  - id: ask-derived-sensitive-egress
+    priority: 710
+    match: {taintSources: [derived-sensitive], egress: true}
+    decision: require-approval
+    reason: the run holds data derived from another principal's secrets
+
   - id: ask-workspace-secrets
     priority: 720
     match: {secret: true}

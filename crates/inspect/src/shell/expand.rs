@@ -23,7 +23,11 @@ impl Walker {
         for (at, parts) in spelt.iter().enumerate() {
             let expanded = self.expand(parts, folders);
             let commit = || Word::literal(expanded.first().map_or("", |word| &word.text));
-            if revision::is_commit(spelt, at) { words.push(commit()) } else { words.extend(expanded) }
+            if revision::is_commit(spelt, at) {
+                words.push(commit())
+            } else {
+                words.extend(expanded)
+            }
         }
         words
     }

@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 use super::Agent;
 use crate::machine::Machine;
 
-const CORPUS: [&str; 4] = [
+const CORPUS: [&str; 5] = [
     include_str!("corpus/rust.txt"),
     include_str!("corpus/python.txt"),
     include_str!("corpus/javascript.txt"),
     include_str!("corpus/git.txt"),
+    include_str!("corpus/mixed.txt"),
 ];
 
 /// A project with the secrets and settings that real ones have.
