@@ -10,13 +10,14 @@ pub(super) fn is_commit(words: &[Spelling], at: usize) -> bool {
     if plain(0) != Some("git") || !plain(1).is_some_and(|name| READERS.contains(&name)) {
         return false;
     }
-    match words.get(at).map(Vec::as_slice) {
-        Some([Part::Output { command, .. }, Part::Bare(rest)]) => {
+    let is_quote = |part: &&Part| matches!(part, Part::Quoted(text) if text.is_empty());
+    match Vec::from_iter(words.get(at).into_iter().flatten().filter(|p| !is_quote(p))).as_slice() {
+        [Part::Output { command, .. }, Part::Bare(rest)] => {
             let end = rest.strip_prefix("...").or(rest.strip_prefix(".."));
             prints_id(command) && end.is_some_and(|end| is_name(end) && !end.contains(".."))
         }
         // If it is nothing, an option before it would take the next word for its value.
-        Some([Part::Output { command, .. }]) => {
+        [Part::Output { command, .. }] => {
             let follows_name = at.checked_sub(1).and_then(plain).is_some_and(is_name);
             prints_id(command) && (follows_name || at + 1 == words.len())
         }
