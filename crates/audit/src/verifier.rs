@@ -256,7 +256,10 @@ impl Verifier {
             return None;
         }
         if seq > walk.next {
-            let what = format!("it is missing; the next that is there is record {seq}");
+            let mut what = format!("it is missing; the next that is there is record {seq}");
+            if walk.next == 0 {
+                what += ". If the run was pruned, give the checkpoints that were signed since";
+            }
             self.add(Finding::new(Kind::MissingRecord, what).at(chain, Some(walk.next)));
             (walk.previous, walk.has_gap) = (None, true);
         }

@@ -207,7 +207,7 @@ impl Node {
             left + 10,
             width - 16,
         );
-        let heading = format!("{seq} {heading}");
+        let heading = format!("#{seq} {heading}");
         let texts =
             [(&heading, line, "bold"), (what, "#111827", "normal"), (why, "#4b5563", "normal")];
         for (row, (text, colour, weight)) in texts.into_iter().enumerate() {

@@ -43,7 +43,7 @@ pub async fn write_page(
     let integrity = match summary.damaged {
         0 => paragraph(
             "faint",
-            "Each record matches its hash. `writgate audit verify` shows whether any were cut or rewritten.",
+            "Each record matches its hash. Whether any were cut or rewritten, only verifying the ledger can show.",
         ),
         some => paragraph("alarm", &format!("Damage in {}.", count(some, "record"))),
     };

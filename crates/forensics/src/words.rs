@@ -49,7 +49,10 @@ fn call(attempt: &Attempt) -> String {
     let checked = if attempt.enforcement == Enforcement::Advisory { " (a check)" } else { "" };
     let follows = attempt.follows.map(|seq| format!(" (follows from {seq})")).unwrap_or_default();
     let args = serde_json::to_string(attempt.call.args()).unwrap_or_default();
-    format!("{} {args}{checked}{follows}", attempt.call.capability())
+    // What it touches is then all that tells one call from another.
+    let first = attempt.facts.touches.first().filter(|_| args.contains("[withheld"));
+    let on = first.map(|fact| format!(" on {fact}")).unwrap_or_default();
+    format!("{} {args}{on}{checked}{follows}", attempt.call.capability())
 }
 
 fn completion(done: &Completion) -> String {

@@ -39,6 +39,7 @@ pub struct SqliteLedger {
 pub struct SqliteOptions {
     checkpoints: Option<Checkpoints>,
     copy: Option<PathBuf>,
+    is_short_lived: bool,
 }
 
 impl SqliteOptions {
@@ -52,6 +53,13 @@ impl SqliteOptions {
     #[must_use]
     pub fn signing(self, checkpoints: Checkpoints) -> Self {
         Self { checkpoints: Some(checkpoints), ..self }
+    }
+
+    /// For a process that makes a commit or two: closing leaves a small write-ahead log for the
+    /// next one, instead of folding and removing it.
+    #[must_use]
+    pub fn short_lived(self) -> Self {
+        Self { is_short_lived: true, ..self }
     }
 
     /// Also appends every checkpoint to the file `path`. If that fails nothing stops:
@@ -75,7 +83,8 @@ impl SqliteLedger {
             CheckpointLog::open(&how, &id, Some(path)).map(Arc::new)
         });
         let log = log.transpose()?;
-        let writer = Writer::new(Store::new(database.clone(), id)?, log.clone().map(Notary::new))?;
+        let store = Store::new(database.clone(), id, options.is_short_lived)?;
+        let writer = Writer::new(store, log.clone().map(Notary::new))?;
         Ok(Self { writer: Some(writer), log, presence: Presence::new(database.path()), database })
     }
 

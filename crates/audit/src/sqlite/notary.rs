@@ -53,13 +53,15 @@ impl Notary {
             let next = found.last().filter(|_| found.len() == MAX_HEADS);
             // Ours go with the page of their run, so that each is signed once.
             let later = next.map(|last| heads.split_off(&Head { seq: u64::MAX, ..last.clone() }));
+            let are_ours = found.iter().all(|head| heads.contains(head));
             heads.extend(found.iter().cloned());
             if heads.is_empty() && occasion == Occasion::Routine {
                 return pending.map(|_| Ok(()));
             }
             // A checkpoint that outlived its records in a power cut would look like a cut tail.
             let (all, durable) = (Vec::from_iter(heads.clone()), occasion == Occasion::Demanded);
-            let copied = store.sync().and_then(|()| self.log.write(&all, &[], durable));
+            let synced = if are_ours && !durable { store.sync_own() } else { store.sync() };
+            let copied = synced.and_then(|()| self.log.write(&all, &[], durable));
             if copied.is_err() {
                 lock(&self.witnessed).extend(heads.into_iter().chain(later.unwrap_or_default()));
                 return copied;

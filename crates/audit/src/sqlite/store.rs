@@ -2,12 +2,13 @@
 
 use std::fs::{File, OpenOptions};
 use std::path::PathBuf;
-use std::sync::atomic::AtomicI32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 use writgate_core::Commit;
 
 use super::database::{Database, Identity, explain, patiently};
@@ -18,6 +19,8 @@ use crate::{AuditError, Head, lock};
 
 /// The write-ahead log is folded into the main file at this many pages, as SQLite itself would.
 const FOLD_AT: i32 = 1000;
+/// A short-lived process leaves a log of fewer pages than this. The next opening reads them all.
+const KEEP_BELOW: i32 = 128;
 
 /// The writable side of a [`Database`].
 pub(super) struct Store {
@@ -32,10 +35,13 @@ pub(super) struct Store {
     /// The size that was last folded, or found impossible to fold because of a reader.
     folded: AtomicI32,
     modified: Mutex<Option<SystemTime>>,
+    /// This process has committed since it last synced.
+    has_unsynced: AtomicBool,
+    is_short_lived: bool,
 }
 
 impl Store {
-    pub(super) fn new(database: Arc<Database>, id: String) -> Result<Self, AuditError> {
+    pub(super) fn new(database: Arc<Database>, id: String, is_short_lived: bool) -> Result<Self, AuditError> {
         let wal_path = beside(database.path(), "-wal");
         let fail = |error| AuditError::io(&wal_path, error);
         let wal = OpenOptions::new().write(true).open(&wal_path).map_err(fail)?;
@@ -50,7 +56,7 @@ impl Store {
         lock(&database.main).wal_hook(Some(note)).map_err(|e| explain(database.path(), e))?;
         let modified = Mutex::new(database.in_place()?.modified().ok());
         let folded = AtomicI32::new(0);
-        Ok(Self { database, id, wal, wal_path, wal_identity, wal_pages, folded, modified })
+        Ok(Self { database, id, wal, wal_path, wal_identity, wal_pages, folded, modified, has_unsynced: AtomicBool::new(false), is_short_lived })
     }
 
     /// Applies `commits` in one transaction. Each that conflicts is left out, and gives `None`.
@@ -67,8 +73,9 @@ impl Store {
             }
             Ok(appended)
         };
-        transact(main, || commits.map(apply).collect())
-            .map_err(|error| explain(self.database.path(), error))
+        let applied = transact(main, || commits.map(apply).collect());
+        self.has_unsynced.store(true, SeqCst);
+        applied.map_err(|error| explain(self.database.path(), error))
     }
 
     /// Notes that `signed` need no further checkpoint. If this fails they are signed again.
@@ -112,7 +119,25 @@ impl Store {
 
     /// Makes all that any process has committed survive a loss of power.
     pub(super) fn sync(&self) -> Result<(), AuditError> {
-        self.wal.sync_data().map_err(|error| AuditError::io(&self.wal_path, error))
+        self.has_unsynced.store(false, SeqCst);
+        self.wal.sync_data().map_err(|error| {
+            self.has_unsynced.store(true, SeqCst);
+            AuditError::io(&self.wal_path, error)
+        })
+    }
+
+    /// Makes this process's own commits, and all before them, survive a loss of power.
+    pub(super) fn sync_own(&self) -> Result<(), AuditError> {
+        if self.has_unsynced.load(SeqCst) { self.sync() } else { Ok(()) }
+    }
+
+    /// Readies the file for the last connection's closing.
+    pub(super) fn close(&self) {
+        let main = lock(&self.database.main);
+        self.fold(&main);
+        if self.is_short_lived && (1..KEEP_BELOW).contains(&self.wal_pages.load(Relaxed)) {
+            drop(main.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true));
+        }
     }
 
     pub(super) fn needs_folding(&self) -> bool {

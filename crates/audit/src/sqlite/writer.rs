@@ -132,7 +132,7 @@ impl Drop for Writer {
         let Shared { store, notary, .. } = &*self.0;
         // There is nobody to tell of a failure. The next opening signs what this one could not.
         drop(notary.as_ref().map(|notary| notary.checkpoint(store, Occasion::Routine)));
-        store.fold(&lock(&store.database.main));
+        store.close();
     }
 }
 

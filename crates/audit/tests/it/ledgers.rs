@@ -209,3 +209,18 @@ async fn expired_entries_are_swept_and_overwritten() {
     let bytes = String::from_utf8_lossy(&fs::read(home.db()).unwrap()).into_owned();
     assert!(bytes.contains("LASTING") && !bytes.contains("BRIEF"));
 }
+
+#[tokio::test]
+async fn short_lived_processes_leave_a_small_log_that_verifies() {
+    let home = crate::home::Home::new();
+    let mut sizes = Vec::new();
+    for seq in 0..60 {
+        let ledger = SqliteLedger::open(home.db(), home.options().short_lived()).unwrap();
+        crate::home::append(&ledger, crate::home::A, seq..seq + 1).await;
+        drop(ledger);
+        sizes.push(home.path("ledger.db-wal").metadata().map_or(0, |wal| wal.len()));
+    }
+    let kept = sizes.iter().filter(|size| **size > 0).count();
+    assert!((30..60).contains(&kept) && sizes.iter().all(|size| *size < 1 << 20), "{sizes:?}");
+    crate::home::assert_proven(&home.verify(), 60);
+}

@@ -59,7 +59,9 @@ impl WhatIf {
         let doubt = attempt
             .filter(|_| !is_same)
             .and_then(|attempt| doubt(candidate, recorded, &self.state, attempt, &now));
-        let (stopped, stops) = (stop(&did), stop(&changes));
+        // A run that the other policy has stopped already loses nothing by not being stopped again.
+        let stopped = stop(&did).filter(|status| *status > self.state.status());
+        let stops = stop(&changes);
         if doubt.is_some() && was_pinned && !self.has_changed {
             // The masked values are known to mislead, so the recorded outcome is the better guess.
             changes = did;

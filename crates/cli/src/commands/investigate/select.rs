@@ -46,14 +46,23 @@ impl Which {
     }
 
     async fn last(&self, ledger: &dyn Ledger) -> Result<RunId, Error> {
-        let mut after = None;
-        while let page @ [.., last] = ledger.runs(after, 16).await?.as_slice() {
+        let (mut after, mut best) = (None, None);
+        while let page @ [.., last] = ledger.runs(after, 256).await?.as_slice() {
             for run in page.iter().filter(|run| **run != RunId::KERNEL) {
-                if self.admits(ledger, *run).await {
+                if !self.admits(ledger, *run).await {
+                    continue;
+                }
+                // Runs that have lost their first record are listed last, in no useful order.
+                if ledger.records(*run, 0, 1).await?.first().is_some_and(|first| first.seq == 0) {
                     return Ok(*run);
                 }
+                let opened = RunState::read(ledger, *run).await.ok().map(|state| state.opened());
+                best = best.max(Some((opened, *run)));
             }
             after = Some(*last);
+        }
+        if let Some((_, run)) = best {
+            return Ok(run);
         }
         Err(Error::usage(match &self.principal {
             Some(name) => format!("this ledger holds no run of {name}; see `writgate runs list`"),

@@ -92,7 +92,7 @@ impl Viewer {
         let is_wanted = is_listed || changed.is_some() || moment.damage.is_some();
         if is_wanted && !screen.is_json() {
             self.head(screen)?;
-            self.show(moment, screen)?;
+            self.show(moment, changed.is_some(), screen)?;
             changed.map_or(Ok(()), |changed| show_change(changed, screen))?;
             if self.steps && moment.verdict.is_some() {
                 self.pause(screen)?;
@@ -135,7 +135,7 @@ impl Viewer {
         self.flow.lines().iter().try_for_each(|line| screen.line(line))
     }
 
-    fn show(&self, moment: &Moment, screen: &mut Screen) -> io::Result<()> {
+    fn show(&self, moment: &Moment, is_changed: bool, screen: &mut Screen) -> io::Result<()> {
         let Moment { seq, at, title, code, rule, reason, .. } = moment;
         let (what, margin) = (format!("{at}  {title}"), " ".repeat(13));
         match moment.verdict {
@@ -158,7 +158,7 @@ impl Viewer {
             None => screen.parts(&[(FAINT, &format!("{seq:>4}         {what}"))])?,
         }
         let notes = moment.notes.iter().filter(|_| self.is_verbose).cloned();
-        notes.chain(moment.gains()).try_for_each(|note| screen.detail(&note))?;
+        notes.chain(moment.gains().filter(|_| !is_changed)).try_for_each(|note| screen.detail(&note))?;
         let stop = moment.stopped.map(|status| format!("the run is {status}"));
         let damage = moment.damage.as_ref().map(|why| format!("record {seq} is damaged: {why}"));
         stop.iter()
