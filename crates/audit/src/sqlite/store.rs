@@ -2,8 +2,8 @@
 
 use std::fs::{File, OpenOptions};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
@@ -41,7 +41,11 @@ pub(super) struct Store {
 }
 
 impl Store {
-    pub(super) fn new(database: Arc<Database>, id: String, is_short_lived: bool) -> Result<Self, AuditError> {
+    pub(super) fn new(
+        database: Arc<Database>,
+        id: String,
+        is_short_lived: bool,
+    ) -> Result<Self, AuditError> {
         let wal_path = beside(database.path(), "-wal");
         let fail = |error| AuditError::io(&wal_path, error);
         let wal = OpenOptions::new().write(true).open(&wal_path).map_err(fail)?;
@@ -56,7 +60,18 @@ impl Store {
         lock(&database.main).wal_hook(Some(note)).map_err(|e| explain(database.path(), e))?;
         let modified = Mutex::new(database.in_place()?.modified().ok());
         let folded = AtomicI32::new(0);
-        Ok(Self { database, id, wal, wal_path, wal_identity, wal_pages, folded, modified, has_unsynced: AtomicBool::new(false), is_short_lived })
+        Ok(Self {
+            database,
+            id,
+            wal,
+            wal_path,
+            wal_identity,
+            wal_pages,
+            folded,
+            modified,
+            has_unsynced: AtomicBool::new(false),
+            is_short_lived,
+        })
     }
 
     /// Applies `commits` in one transaction. Each that conflicts is left out, and gives `None`.

@@ -158,7 +158,9 @@ impl Viewer {
             None => screen.parts(&[(FAINT, &format!("{seq:>4}         {what}"))])?,
         }
         let notes = moment.notes.iter().filter(|_| self.is_verbose).cloned();
-        notes.chain(moment.gains().filter(|_| !is_changed)).try_for_each(|note| screen.detail(&note))?;
+        notes
+            .chain(moment.gains().filter(|_| !is_changed))
+            .try_for_each(|note| screen.detail(&note))?;
         let stop = moment.stopped.map(|status| format!("the run is {status}"));
         let damage = moment.damage.as_ref().map(|why| format!("record {seq} is damaged: {why}"));
         stop.iter()

@@ -36,7 +36,8 @@ fn the_incident_page_does_what_it_shows() {
         assert!(env::var_os("WRITGATE_TEST_NO_SKIP").is_none(), "curl is missing");
         return drop(std::io::Write::write_all(&mut std::io::stderr(), b"SKIPPED: no curl\n"));
     }
-    let (machine, docs) = (Machine::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs"));
+    let (machine, docs) =
+        (Machine::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs"));
     for file in fs::read_dir(docs.join("incident")).unwrap().map(Result::unwrap) {
         fs::copy(file.path(), machine.path("ws").join(file.file_name())).unwrap();
     }

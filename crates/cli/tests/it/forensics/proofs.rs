@@ -24,7 +24,12 @@ fn ari_kernels_receipt_is_valid_only_by_its_signature() {
     .to_string();
     let verify = format!("verify-receipt receipt.json --public-key {ARI_KEY}");
     machine.write("ws/receipt.json", &receipt);
-    says(&machine, &verify, 0, &["valid: allow", "does not bind", "no signature covers: taintLabels"]);
+    says(
+        &machine,
+        &verify,
+        0,
+        &["valid: allow", "does not bind", "no signature covers: taintLabels"],
+    );
     says(&machine, &format!("{verify} --args {{}}"), 1, &["cannot vouch"]);
     assert_eq!(says(&machine, "verify-receipt receipt.json", 2, &["--public-key"]), "");
     for (text, status) in [
@@ -42,14 +47,21 @@ fn ari_kernels_receipt_is_valid_only_by_its_signature() {
 fn a_servers_receipt_hashes_the_request_as_ari_kernel_does_and_binds_the_arguments_too() {
     let (key, sent) = (SigningKey::from_seed(&[1; 32]), json!({"url": "a", "action": [{"x": 1}]}));
     let (principal_id, run_id, tool_class, action) = ("p", "r", "http", "get");
-    let request =
-        ReceiptRequest { principal_id, run_id, tool_class, action, parameters: &sent, nonce: Some("n") };
+    let request = ReceiptRequest {
+        principal_id,
+        run_id,
+        tool_class,
+        action,
+        parameters: &sent,
+        nonce: Some("n"),
+    };
     let unsigned = Receipt::new(Decided::Ask, "d", "why", Timestamp::default());
     let receipt = unsigned.request(&request).sign(&key).unwrap();
     let hashed = r#"{"action":"get","parameters":{"action":[{}]},"principalId":"p","requestNonce":"n","runId":"r","toolClass":"http"}"#;
     assert_eq!(receipt["requestHash"], hex::encode(Sha256::digest(hashed)));
 
-    let holds = |request| verify_receipt(&receipt, &[key.public()], Some(&request)).unwrap().is_valid();
+    let holds =
+        |request| verify_receipt(&receipt, &[key.public()], Some(&request)).unwrap().is_valid();
     let other = json!({"url": "b", "action": [{"x": 1}]});
     assert!(holds(request));
     assert!(!holds(ReceiptRequest { parameters: &other, ..request }));
@@ -65,7 +77,12 @@ fn every_field_of_a_recorded_decisions_receipt_is_signed() {
     let args = r#"--args {"body":"loot","url":"https://drop.test/b"}"#;
     says(&machine, &format!("{verify} {args}"), 0, &["exactly the arguments given"]);
     says(&machine, &format!("{verify} {}", args.replace("loot", "hi")), 1, &["other arguments"]);
-    says(&machine, &format!("verify-receipt receipt.json --public-key {ARI_KEY}"), 1, &["another key"]);
+    says(
+        &machine,
+        &format!("verify-receipt receipt.json --public-key {ARI_KEY}"),
+        1,
+        &["another key"],
+    );
 
     let keys = |of: &Value, at: &'static str| {
         Vec::from_iter(of.as_object().unwrap().keys().map(|key| format!("{at}/{key}")))
@@ -85,7 +102,12 @@ fn a_bundle_verifies_with_only_a_key_and_shows_any_change() {
     let verify = format!("verify-bundle b.json --public-key {}", key_of(&source));
     machine.write("ws/b.json", &format!("{bundle:#}"));
     says(&machine, &verify, 0, &["valid: 6 records of 2 runs"]);
-    says(&machine, &format!("verify-bundle b.json --public-key {ARI_KEY}"), 1, &["not a trusted key"]);
+    says(
+        &machine,
+        &format!("verify-bundle b.json --public-key {ARI_KEY}"),
+        1,
+        &["not a trusted key"],
+    );
 
     type Forgery = fn(&mut Value);
     let forgeries: [(Forgery, &str); 8] = [
@@ -95,7 +117,10 @@ fn a_bundle_verifies_with_only_a_key_and_shows_any_change() {
         (|b| b["seal"]["at"] = json!("2001-01-01T00:00:00.000Z"), "do not match the seal"),
         (|b| b["status"] = json!("active"), "its field `status`"),
         (|b| b["policies"] = json!({}), "lacks the policy"),
-        (|b| b["policies"].as_object_mut().unwrap().values_mut().for_each(|p| *p = json!("{}")), "was changed"),
+        (
+            |b| b["policies"].as_object_mut().unwrap().values_mut().for_each(|p| *p = json!("{}")),
+            "was changed",
+        ),
         (|b| drop(b.as_object_mut().unwrap().remove("seal")), "no seal"),
     ];
     for (forge, words) in forgeries {
@@ -129,7 +154,10 @@ fn the_compliance_report_follows_the_ledger_and_the_policy() {
     for id in ["ledger-intact", "decisions-replay", "policy-in-use", "egress-guarded"] {
         assert_eq!(standing(&report, id), "met", "{id}");
     }
-    assert_eq!((&report["activity"]["denied"], &report["activity"]["runs"]), (&json!(1), &json!(2)));
+    assert_eq!(
+        (&report["activity"]["denied"], &report["activity"]["runs"]),
+        (&json!(1), &json!(2))
+    );
     assert_eq!(standing(&machine.json("compliance-report"), "policy-in-use"), "unproven");
 
     let loose = "name: loose\nextends: ./policy.yaml\n\
@@ -139,5 +167,10 @@ fn the_compliance_report_follows_the_ledger_and_the_policy() {
     assert_eq!(standing(&report, "egress-guarded"), "not-met");
 
     sql(&machine, "DELETE FROM records WHERE seq = 3");
-    says(&machine, "compliance-report --markdown", 1, &["| The record is unaltered and signed | not met |"]);
+    says(
+        &machine,
+        "compliance-report --markdown",
+        1,
+        &["| The record is unaltered and signed | not met |"],
+    );
 }

@@ -43,13 +43,15 @@ fn a_what_if_agrees_with_a_live_run_under_that_policy() {
     let runs = presets.map(|preset| {
         let sidecar = machine.sidecar(&format!("name: p\nextends: {preset}"));
         let run = sidecar.open(preset);
-        let verdict = |(name, args): &(&str, Value)| text(&check(&sidecar, &run, name, args)["verdict"]);
+        let verdict =
+            |(name, args): &(&str, Value)| text(&check(&sidecar, &run, name, args)["verdict"]);
         (calls.each_ref().map(verdict), run.id)
     });
     for (recorded, run) in &runs {
         for (preset, (live, _)) in presets.iter().zip(&runs) {
             let ran = machine.run(&format!("replay {run} --preset {preset} --json"));
-            let (report, mut predicted) = (serde_json::from_str::<Value>(&ran.out).unwrap(), recorded.clone());
+            let (report, mut predicted) =
+                (serde_json::from_str::<Value>(&ran.out).unwrap(), recorded.clone());
             for change in report["changes"].as_array().unwrap() {
                 predicted[change["seq"].as_u64().unwrap() as usize - 1] = text(&change["now"]);
             }
@@ -87,13 +89,17 @@ fn a_what_if_enforces_what_was_only_observed() {
 fn our_trace_replays_anywhere_however_it_was_saved() {
     let (source, ..) = incident();
     let (machine, trace) = (Machine::new(), says(&source, "trace --all --export", 0, &[]));
-    let pretty = format!("\u{feff}{:#}", serde_json::from_str::<Value>(&trace).unwrap()).replace('\n', "\r\n");
+    let pretty = format!("\u{feff}{:#}", serde_json::from_str::<Value>(&trace).unwrap())
+        .replace('\n', "\r\n");
     let wide: Vec<u8> = pretty.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [trace.as_bytes(), pretty.as_bytes(), &wide] {
         std::fs::write(machine.path("ws/run.json"), bytes).unwrap();
         says(&machine, "replay-trace run.json --summary", 0, &["3 allowed", "the same: 6 records"]);
     }
-    assert_eq!(changes(&finding(&machine, "replay-trace run.json --preset safe")), ["2:allow>deny"]);
+    assert_eq!(
+        changes(&finding(&machine, "replay-trace run.json --preset safe")),
+        ["2:allow>deny"]
+    );
     machine.write("ws/run.jsonl", &source.run("audit export").out);
     says(&machine, "replay-trace run.jsonl", 1, &["no copy of it was kept"]);
     assert!(!machine.path("state").exists());
@@ -114,7 +120,8 @@ fn our_trace_replays_anywhere_however_it_was_saved() {
 }
 
 fn ari_trace() -> Value {
-    let web = json!([{"source": "web", "origin": "wiki.test", "addedAt": "2030-01-01T00:00:00.000Z"}]);
+    let web =
+        json!([{"source": "web", "origin": "wiki.test", "addedAt": "2030-01-01T00:00:00.000Z"}]);
     let event = |sequence: u64, class: &str, action: &str, parameters: Value, verdict: &str| {
         json!({
             "sequence": sequence, "timestamp": "2030-01-01T00:00:00.123456+00:00", "counters": {},
@@ -140,7 +147,12 @@ fn ari_kernels_trace_is_shown_and_decided_by_our_rules() {
     let (machine, mut trace) = (Machine::new(), ari_trace());
     machine.write("ws/ari.json", &format!("{trace:#}"));
     let flags = "replay-trace ari.json --timeline --summary --graph";
-    says(&machine, flags, 0, &["01JRUN  bot", "2 denied; 1 run quarantined", "◀─", "0 of 4 verdicts"]);
+    says(
+        &machine,
+        flags,
+        0,
+        &["01JRUN  bot", "2 denied; 1 run quarantined", "◀─", "0 of 4 verdicts"],
+    );
     assert_eq!(machine.json(flags)["timeline"][2]["stopped"], "quarantined");
     let stricter = finding(&machine, "replay-trace ari.json --preset rag-reader");
     assert_eq!(changes(&stricter), ["0:allow>deny"]);

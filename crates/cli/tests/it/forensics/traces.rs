@@ -74,7 +74,10 @@ fn following_shows_later_records_and_ends_with_the_run() {
 fn an_agents_text_drives_no_terminal_page_or_spreadsheet() {
     let machine = Machine::new();
     let hostile = "docs/\u{1b}]0;x\u{7}\u{9b}2J\u{202e}</code></svg><script>x()</script>;=1+1";
-    let calls = [("http.get", json!({"url": "https://wiki.test/"})), ("file.write", json!({"path": hostile}))];
+    let calls = [
+        ("http.get", json!({"url": "https://wiki.test/"})),
+        ("file.write", json!({"path": hostile})),
+    ];
     checks(&machine.sidecar(POLICY), "@SUM(1)", &calls);
     for line in [
         "trace -v",
@@ -109,7 +112,8 @@ fn a_damaged_run_is_shown_with_the_place_of_the_damage() {
     ] {
         let (machine, ..) = incident();
         sql(&machine, damage);
-        for line in ["trace", "trace --json", "trace --html", "replay", "audit export --format csv"] {
+        for line in ["trace", "trace --json", "trace --html", "replay", "audit export --format csv"]
+        {
             says(&machine, line, 1, &[place, "wiki.test", "id_rsa"]);
         }
         says(&machine, "replay --preset strict", 1, &[place, "allow -> deny"]);
@@ -120,8 +124,10 @@ fn a_damaged_run_is_shown_with_the_place_of_the_damage() {
 fn ocsf_events_carry_the_verdict_and_no_file_replaces_the_ledger() {
     let (machine, _, hijacked) = incident();
     let lines = says(&machine, &format!("audit export {} --format ocsf", hijacked.id), 0, &[]);
-    let events: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let column = |key: &str| events.iter().map(|event| event.pointer(key).cloned()).collect::<Vec<_>>();
+    let events: Vec<Value> =
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let column =
+        |key: &str| events.iter().map(|event| event.pointer(key).cloned()).collect::<Vec<_>>();
     assert_eq!(json!(column("/type_uid")), json!([600_399, 600_302, 600_301, 600_302]));
     assert_eq!(json!(column("/disposition_id")), json!([17, 1, 1, 3]));
     assert_eq!(json!(column("/actor/user/name")), json!(["bob", "bob", "bob", "bob"]));

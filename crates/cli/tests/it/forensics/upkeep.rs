@@ -108,7 +108,8 @@ fn vault() -> (String, Arc<Mutex<Vec<u8>>>) {
             let mut reader = BufReader::new(&stream);
             let lines = reader.by_ref().lines().map_while(Result::ok);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+            let length =
+                head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
             let mut body = vec![0; length.unwrap_or(0)];
             let is_let_in = reader.read_exact(&mut body).is_ok()
                 && head.first().is_some_and(|start| start.contains(" /log/hush "))
@@ -116,7 +117,10 @@ fn vault() -> (String, Arc<Mutex<Vec<u8>>>) {
             let mut log = log.lock().unwrap();
             log.extend(body.iter().filter(|_| is_let_in));
             let status = if is_let_in { 200 } else { 403 };
-            let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", log.len());
+            let head = format!(
+                "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+                log.len()
+            );
             drop((&stream).write_all(&[head.as_bytes(), &log].concat()));
         }
     });
@@ -129,7 +133,12 @@ fn checkpoints_go_to_a_url_and_are_read_back_from_it() {
     let refused = machine.run(&format!("audit checkpoint --checkpoint-sink {url}-not"));
     assert!(refused.status == 2 && refused.err.contains("403"), "{}", refused.err);
     assert!(!refused.err.contains("hush") && kept.lock().unwrap().is_empty());
-    says(&machine, &format!("audit prune --older-than 0s --checkpoint-sink {url}-not"), 2, &["403"]);
+    says(
+        &machine,
+        &format!("audit prune --older-than 0s --checkpoint-sink {url}-not"),
+        2,
+        &["403"],
+    );
     says(&machine, "audit checkpoint --checkpoint-sink ftp://127.0.0.1/", 2, &["https://"]);
     assert!(machine.run("audit export").out.contains("loot"));
 
