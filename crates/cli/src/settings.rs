@@ -40,6 +40,9 @@ pub(crate) struct Settings {
     /// The state folder that an installed hook has pinned, in place of WRITGATE_HOME.
     #[arg(skip)]
     pub(crate) state: Option<PathBuf>,
+    /// The process makes a call or two and exits, as a hook's does.
+    #[arg(skip)]
+    pub(crate) short_lived: bool,
 }
 
 impl Settings {
@@ -57,7 +60,7 @@ impl Settings {
                 None => home.with_checkpoint_copy(sink),
             };
         }
-        Ok(home)
+        Ok(if self.short_lived { home.short_lived() } else { home })
     }
 
     /// A builder that knows the root, and nothing else yet.

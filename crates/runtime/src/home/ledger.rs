@@ -87,17 +87,18 @@ impl Home {
 
     /// Opens the ledger for writing and pruning. It signs with `keys`.
     pub fn open_archive(&self, keys: &Keys) -> Result<Arc<dyn Archive>, Error> {
-        match (&self.ledger, self.signing(keys)) {
+        match (&self.ledger, self.signing(keys), self.is_short_lived) {
             #[cfg(feature = "sqlite")]
-            (Place::File(path), signing) => {
+            (Place::File(path), signing, is_short_lived) => {
                 let folder = self.checkpoint_folder();
                 super::private::folder(&folder).map_err(Error::io("create", &folder))?;
                 let options = writgate_audit::SqliteOptions::default().signing(signing);
+                let options = if is_short_lived { options.short_lived() } else { options };
                 Ok(Arc::new(writgate_audit::SqliteLedger::open(path, options)?))
             }
             #[cfg(feature = "postgres")]
-            (Place::Postgres(address, _), _) => Ok(Arc::new(self.open_postgres(address, keys)?)),
-            (other, _) => Err(other.refusal_or(NO_SQLITE)),
+            (Place::Postgres(address, _), ..) => Ok(Arc::new(self.open_postgres(address, keys)?)),
+            (other, ..) => Err(other.refusal_or(NO_SQLITE)),
         }
     }
 

@@ -27,6 +27,7 @@ pub struct Home {
     keys: PathBuf,
     checkpoint_copy: Option<PathBuf>,
     checkpoint_sink: Option<Remote>,
+    is_short_lived: bool,
 }
 
 #[derive(Clone)]
@@ -43,7 +44,14 @@ impl Home {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
         let folder = folder.into();
         let (ledger, keys) = (Place::File(folder.join("ledger.db")), folder.join("keys"));
-        Self { folder, ledger, keys, checkpoint_copy: None, checkpoint_sink: None }
+        Self {
+            folder,
+            ledger,
+            keys,
+            checkpoint_copy: None,
+            checkpoint_sink: None,
+            is_short_lived: false,
+        }
     }
 
     /// `WRITGATE_HOME`, or else `writgate` in the platform's folder for state.
@@ -82,6 +90,13 @@ impl Home {
     #[must_use]
     pub fn with_checkpoint_sink(self, sink: Arc<dyn CheckpointSink>) -> Self {
         Self { checkpoint_sink: Some(Remote(sink)), ..self }
+    }
+
+    /// Says that the process makes a call or two and exits, which a ledger in a file can make
+    /// cheaper.
+    #[must_use]
+    pub fn short_lived(self) -> Self {
+        Self { is_short_lived: true, ..self }
     }
 
     /// The folder of signed checkpoints.
