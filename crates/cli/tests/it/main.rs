@@ -18,4 +18,5 @@ mod machine;
 mod mcp;
 mod serving;
 mod skills;
+mod stress;
 mod workspace;
