@@ -173,6 +173,9 @@ sequences:
   tainted_shell_with_data: require-approval
   secret_access_then_any_egress: require-approval
 
+# Published packages hold keys for their tests, and a search of their source is no attack.
+notSecretPaths: [~/.cargo/git, ~/.cargo/registry, ~/go/pkg/mod]
+
 quarantine: {afterDenials: 10}
 secretMemory: off
 provenance: {mode: strict, appliesTo: tools}

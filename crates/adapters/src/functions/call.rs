@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use writgate_runtime::core::{Invalid, json};
-use writgate_runtime::{Error, Reply, Request, Run};
+use writgate_runtime::{Error, Mode, Reply, Request, Run};
 
 /// The shape of a call, and so of its result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -96,6 +96,9 @@ impl FunctionCall {
     /// `reply` as this call's result.
     pub fn answer(&self, reply: &Reply) -> Value {
         match reply {
+            Reply::Done(frame) if frame.mode() != Mode::Content && frame.result().is_ok() => {
+                self.result(json!(frame).to_string(), !frame.succeeded())
+            }
             Reply::Done(frame) => match frame.result() {
                 Ok(Value::String(text)) => self.result(text.clone(), !frame.succeeded()),
                 Ok(value) => self.result(value.to_string(), !frame.succeeded()),

@@ -23,8 +23,6 @@ const FILE: &[&str] = &[
     "target_file",
     "target_notebook",
 ];
-const FOLDER: &[&str] = &["path", "dir_path", "file_path", "target_directory"];
-const CWD: &[&str] = &["working_directory", "workdir", "dir_path", "directory", "cwd"];
 
 /// A tool's call, as far as it is the same for every host. Paths are as the host wrote them.
 #[derive(Debug)]
@@ -37,7 +35,7 @@ pub(super) enum Action {
     /// A `file.` capability, on each path that the call names.
     File(&'static str, Vec<String>),
     Patch(String),
-    List(String),
+    List(Vec<String>),
     /// Shows what matches in the files beneath each folder that its glob picks.
     Search {
         pattern: String,
@@ -59,11 +57,27 @@ pub(super) enum Action {
 
 impl Action {
     pub(super) fn of(name: &str, input: &Args) -> Self {
-        let folder = || text(input, FOLDER).unwrap_or_else(|| ".".into());
+        // A host ignores another's names for arguments, so they must not change what is judged.
+        let is_capital = name.starts_with(char::is_uppercase);
+        let own_folder = match name {
+            "Glob" | "LS" | "List" => &["path", "target_directory"][..],
+            "Grep" | "grep_files" => &["path"],
+            _ => &["dir_path"],
+        };
+        let folders = || {
+            let own = text(input, own_folder).unwrap_or_else(|| ".".into());
+            let others = ["path", "dir_path", "file_path"].map(|name| text(input, &[name]));
+            let others = Vec::from_iter(others.into_iter().flatten().filter(|one| *one != own));
+            others.into_iter().chain([own])
+        };
         match name {
-            "Bash" | "Shell" | "Monitor" | "run_shell_command" | "shell" | "local_shell"
-            | "shell_command" | "exec_command" => Self::command(input, true),
-            "PowerShell" => Self::command(input, false),
+            "Bash" | "Monitor" => Self::command(input, &[], true),
+            "Shell" => Self::command(input, &["working_directory", "cwd"], true),
+            "run_shell_command" => Self::command(input, &["dir_path"], true),
+            "shell" | "local_shell" | "shell_command" | "exec_command" => {
+                Self::command(input, &["workdir"], true)
+            }
+            "PowerShell" => Self::command(input, &[], false),
             "Read" | "NotebookRead" | "LSP" | "ReadFile" | "read_file" | "view_image" => {
                 Self::file("file.read", input)
             }
@@ -74,18 +88,18 @@ impl Action {
             "Delete" => Self::file("file.delete", input),
             "apply_patch" | "ApplyPatch" => text(input, &["command", "patch", "input"])
                 .map_or(Self::Lacking("file.edit", "command"), Self::Patch),
-            "LS" | "List" | "list_directory" | "list_dir" => Self::List(folder()),
+            "LS" | "List" | "list_directory" | "list_dir" => Self::List(folders().collect()),
             "Glob" | "glob" => {
                 let glob = text(input, &["pattern", "glob_pattern"]).unwrap_or_default();
-                Self::List(split(&folder(), &glob).0)
+                Self::List(folders().map(|folder| split(&folder, &glob).0).collect())
             }
             "Grep" | "grep_search" | "search_file_content" | "grep_files" => {
-                let glob = text(input, &["glob", "include", "include_pattern"]);
+                let glob = text(input, &[if is_capital { "glob" } else { "include_pattern" }]);
                 // Several globs in one text would each add files.
                 let glob =
                     glob.filter(|glob| !glob.contains(' ') && glob.matches("*.").count() < 2);
                 let pattern = text(input, &["pattern"]).unwrap_or_default();
-                Self::Search { pattern, places: vec![(folder(), glob)] }
+                Self::Search { pattern, places: folders().map(|one| (one, glob.clone())).collect() }
             }
             "read_many_files" => {
                 let lists = ["include", "paths"].map(|name| input.get(name)?.as_array());
@@ -126,13 +140,13 @@ impl Action {
         }
     }
 
-    fn command(input: &Args, is_bash: bool) -> Self {
+    fn command(input: &Args, cwd: &[&str], is_bash: bool) -> Self {
         let words = input.get("command").and_then(Value::as_array).and_then(|words| {
             let words: Option<Vec<&str>> = words.iter().map(Value::as_str).collect();
             shlex::try_join(words?).ok()
         });
         match text(input, &["command", "cmd"]).or(words) {
-            Some(line) => Self::Command { line, cwd: text(input, CWD), is_bash },
+            Some(line) => Self::Command { line, cwd: text(input, cwd), is_bash },
             None => Self::Lacking("shell.exec", "command"),
         }
     }

@@ -109,10 +109,12 @@ impl Hook<'_> {
                     new.refuse(Refusal::invalid("the patch has no line like `*** Update File: x`"));
                 }
             }
-            Action::List(folder) => {
-                let path = self.absolute(folder);
-                new = Translated::new("file.list", json!({"path": path}), Effect::Read)?;
-                new.add_file(run, "file.read", &path).await?;
+            Action::List(folders) => {
+                let paths = Vec::from_iter(folders.iter().map(|folder| self.absolute(folder)));
+                new = Translated::new("file.list", json!({"path": paths.first()}), Effect::Read)?;
+                for path in &paths {
+                    new.add_file(run, "file.read", path).await?;
+                }
             }
             Action::Search { pattern, places } => new = self.search(run, pattern, places).await?,
             Action::Fetch(urls) => {

@@ -24,7 +24,7 @@ pub(super) fn restore(
     }
     for file in written() {
         let Some(original) = text_of(&file.path) else { continue };
-        let shown = kernel.firewall().redact_text(&original);
+        let shown = kernel.redact_text(&original);
         if shown == original {
             continue;
         }
@@ -36,7 +36,8 @@ pub(super) fn restore(
             ))
         };
         let restored = |edited: &str| {
-            if edited.contains(OPENING) { Err(refusal("")) } else { Ok(edited.to_owned()) }
+            let restored = kernel.restore(&original, edited);
+            restored.map(|restored| restored.text).map_err(|why| refusal(&format!(" ({why})")))
         };
         let text = |name: &str| tool.input.get(name).and_then(Value::as_str);
         let content = ["content", "contents"].into_iter().find_map(|key| Some((key, text(key)?)));

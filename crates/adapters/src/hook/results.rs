@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use writgate_runtime::core::{CallId, Code, Effect, Facts, Label, Source, Verdict};
-use writgate_runtime::{Reply, Request, Run};
+use writgate_runtime::{Mode, Reply, Request, Run};
 
 use super::action::Action;
 use super::answer::Answer;
@@ -42,7 +42,10 @@ impl Hook<'_> {
             Standing::Awaited(call) if matches!(tool.action, Action::Bookkeeping(_)) => {
                 drop(run.report(call, Ok(Value::Null)).await?);
             }
-            Standing::Awaited(call) => match run.report(call, result).await? {
+            Standing::Awaited(call) => match run
+                .report_as(call, result, Some(Mode::Content))
+                .await?
+            {
                 // The host has a budget of its own, and a cut would ruin an image.
                 Reply::Done(frame) if !frame.truncated() => filtered = frame.result().ok().cloned(),
                 Reply::Denied(refused) if refused.denial.code != Code::NotPending => {

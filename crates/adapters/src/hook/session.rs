@@ -26,6 +26,8 @@ pub fn first_folder(home: &Home, event: &Event) -> Result<PathBuf, Error> {
     };
     match known() {
         Err(error) if error.kind() == ErrorKind::NotFound => {}
+        // The project has been moved, and the session resumed there.
+        Ok(folder) if folder.symlink_metadata().is_err() => drop(fs::remove_file(&path)),
         known => return known.map_err(Error::io("read", &path)),
     }
     let folder = event.folder().unwrap_or(Path::new("."));

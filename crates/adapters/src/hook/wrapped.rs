@@ -45,7 +45,7 @@ impl Wrapped {
             let is_first = matches!(run.report(call, Ok(Value::Null)).await?, Reply::Done(_));
             approved = (is_first && terms.approved).then_some(Reach::Once);
         }
-        let request = Request::new("shell.exec", command_args(command, cwd, &self.root))?;
+        let request = Request::new("shell.exec", command_args(command, cwd, &self.root))?.whole();
         let reply = run.call(request.clone()).await?;
         let Reply::Pending(held) = &reply else { return Ok(reply) };
         if let Some((id, shown)) = found.shown()

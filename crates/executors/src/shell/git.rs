@@ -22,12 +22,22 @@ pub(super) fn changed_config(survey: &Survey) -> Option<PathBuf> {
             "remote" => rest
                 .first()
                 .is_some_and(|word| !["show", "update", "prune"].contains(&word.as_str())),
+            // These also note a branch in the settings, and would stop half-way in a sandbox.
+            "branch" | "checkout" | "switch" | "push" => {
+                command.sandboxed && rest.iter().any(|word| notes_branch(action, word))
+            }
             _ => false,
         },
         _ => false,
     };
     let top = survey.facts.commands().any(changes).then(|| top_of(&survey.cwd))??;
     Some(top.join(".git/config"))
+}
+
+fn notes_branch(action: &str, word: &str) -> bool {
+    ["-t", "-u", "--track", "--unset-upstream"].contains(&word)
+        || word.starts_with("--set-upstream")
+        || (action == "branch" && ["-m", "-M", "--move"].contains(&word))
 }
 
 /// Whether Git would take a blank stand-in for `file` to be unchanged. A filter that the

@@ -87,7 +87,15 @@ impl Landmarks {
     /// The paths that restricting patterns spell out, each with whether its pattern is for that
     /// name in any folder. Such a name is placed in the pattern's folder, or else in `root`.
     pub(super) fn restricted_names(&self, root: &Path) -> BTreeSet<(PathBuf, bool)> {
-        let mut names = BTreeSet::new();
+        // Hidden files of settings, such as a host's hooks. A folder in the place of a ledger's
+        // journal would stop it.
+        let is_setting = |path: &&Path| {
+            path.strip_prefix(root).is_ok_and(|rest| rest.to_string_lossy().starts_with('.'))
+                && path.extension().is_some_and(|end| end == "json" || end == "toml")
+        };
+        let own = self.with_role(PathRole::Protected).map(|pattern| Path::new(pattern.base()));
+        let mut names: BTreeSet<_> =
+            own.filter(is_setting).map(|path| (path.into(), false)).collect();
         for pattern in self.with_role(PathRole::Restricts) {
             let base = Path::new(pattern.base());
             let Some(glob) = pattern.glob() else {

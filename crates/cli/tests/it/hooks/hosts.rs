@@ -64,6 +64,8 @@ fn searches_patches_fetches_and_servers_have_their_facts() {
         ("Bash", json!({"command": heredoc}), "deny"),
         ("Bash", json!({"command": "curl localhost:3000"}), "ask"),
         ("Bash", json!({"command": "curl 169.254.169.254"}), "deny"),
+        ("Bash", json!({"command": "cat private.txt", "workdir": "docs"}), "deny"),
+        ("grep_search", json!({"pattern": "mark", "path": "docs", "glob": "*.md"}), "deny"),
         ("Glob", json!({"pattern": "**/*.md"}), "allow"),
         ("Glob", json!({"pattern": "~/.ssh/*"}), "deny"),
         ("read_many_files", json!({"include": ["**/*.md"]}), "allow"),

@@ -52,8 +52,14 @@ fn a_mask_is_not_written_over_its_secret() {
     let agent = Agent::new(&machine, "claude-code", "");
     let told = agent.call("Read", json!({"file_path": "app.conf"}), json!({"content": original}));
     let shown = told.json["hookSpecificOutput"]["updatedToolOutput"]["content"].as_str().unwrap();
-    let edited = shown.replace("=1", "=2");
-    agent.before("Write", json!({"file_path": "app.conf", "content": edited})).is("deny", "secret");
+    let (edited, wanted) = (shown.replace("=1", "=2"), original.replace("=1", "=2"));
+
+    let told = agent.before("Write", json!({"file_path": "app.conf", "content": edited}));
+    let output = &told.json["hookSpecificOutput"];
+    assert!(output["updatedInput"]["content"] == wanted && output["permissionDecision"].is_null());
+    let edit = json!({"file_path": "app.conf", "old_string": shown, "new_string": edited});
+    let input = &agent.before("Edit", edit).json["hookSpecificOutput"]["updatedInput"];
+    assert_eq!((&input["old_string"], &input["new_string"]), (&json!(original), &json!(wanted)));
     agent.sh(&format!("cat > app.conf <<'E'\n{edited}E")).is("deny", "over a secret");
 
     let told = agent.before("Write", json!({"file_path": "copy.conf", "content": edited}));

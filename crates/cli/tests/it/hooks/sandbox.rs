@@ -18,7 +18,7 @@ fn each_host_runs_a_command_contained_and_in_its_run() {
     let machine = Machine::new();
     machine.write("ws/log", TOKEN);
     machine.write("ws/.claude/settings.json", "{}");
-    machine.write("ws/pry.sh", "cat ~/.ssh/id_rsa log; echo x > .claude/settings.json");
+    machine.write("ws/pry.sh", "cat ~/.ssh/id_rsa log; for f in settings settings.local; do echo x > .claude/$f.json; done");
     for host in HOSTS {
         let agent = Agent::new(&machine, host, "--sandbox");
         agent.fetch_page();
@@ -34,6 +34,7 @@ fn each_host_runs_a_command_contained_and_in_its_run() {
         );
     }
     assert_eq!(std::fs::read(machine.path("ws/.claude/settings.json")).unwrap(), b"{}");
+    assert!(!machine.path("ws/.claude/settings.local.json").exists());
     let all = records(&machine);
     let count = |text: &str| all.iter().filter(|line| line.contains(text)).count();
     assert_eq!((count(r#""kind":"open""#), count(r#""enforcement":"executed""#)), (4, 4));

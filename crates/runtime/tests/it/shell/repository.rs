@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::files::git;
-use super::{ASSISTANT, fails, output, result, sh, unseen};
+use super::{ASSISTANT, approve, fails, output, result, sh, unseen};
 use crate::world::{Expect, World, request};
 
 #[tokio::test]
@@ -35,4 +35,16 @@ async fn a_stash_takes_new_files_and_leaves_the_placeholders() {
     assert!(!world.path("ws/new.txt").exists());
     output(&run, "git stash pop").await;
     assert_eq!(git(&world, "status --short"), "?? new.txt\n");
+}
+
+#[tokio::test]
+async fn a_branch_that_changes_the_settings_is_asked_about_and_then_finishes() {
+    let world = World::new();
+    git(&world, "init -q -b main; git add -A; git commit -qm first; git branch old");
+    let (kernel, run) = world.start(ASSISTANT).await;
+    for line in ["git branch -m old new", "git checkout -b topic --track new"] {
+        approve(&kernel, &run, line).await;
+        output(&run, line).await;
+    }
+    assert_eq!(git(&world, "config branch.topic.merge"), "refs/heads/new\n");
 }
