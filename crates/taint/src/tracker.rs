@@ -1,5 +1,5 @@
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use serde_json::Value;
@@ -16,7 +16,7 @@ use crate::paths::Paths;
 use crate::prompt::{Prompt, Said, Verbs};
 use crate::result::{self, Leaf, Observer, Record};
 use crate::text::{Normal, each_text, links};
-use crate::tool::{Control, Hints, Part, Profile};
+use crate::tool::{Control, Hints, Part, Profile, shipped};
 use crate::trace::Tracer;
 use crate::{scan, urls};
 
@@ -25,6 +25,8 @@ use crate::{scan, urls};
 /// It keeps nothing of a run itself, so any number of processes may serve one.
 pub struct TaintTracker {
     tracking: Tracking,
+    /// Servers' names, each with the name of the shipped declarations that it takes.
+    servers: BTreeMap<String, String>,
     paths: Paths,
     verbs: OnceLock<Verbs>,
     own: OnceLock<Vec<Normal>>,
@@ -34,7 +36,35 @@ impl TaintTracker {
     /// A tracker for `tracking`. Nothing is parsed or compiled until a call needs it.
     pub fn new(mut tracking: Tracking) -> Self {
         let paths = Paths::take(&mut tracking);
-        Self { tracking, paths, verbs: OnceLock::new(), own: OnceLock::new() }
+        let (servers, verbs, own) = Default::default();
+        Self { tracking, servers, paths, verbs, own }
+    }
+
+    /// Gives the MCP server `name` the shipped declarations of the server `like`: `filesystem`,
+    /// `git` or `fetch`. A server of such a name has them already, and the policy's own come first.
+    #[must_use]
+    pub fn with_server(mut self, name: &str, like: &str) -> Self {
+        self.servers.insert(name.into(), like.into());
+        self
+    }
+
+    /// The profile of `call`, if the policy or a shipped file declares its tool.
+    fn declared<'a>(&'a self, call: &'a Call) -> Option<Profile<'a>> {
+        if let Some(own) = self.tracking.tools.get(call.capability().as_str()) {
+            return Some(Profile::foreign(call, Some(own), Hints::default()));
+        }
+        let (tool, server) = shipped::find(call.capability(), &self.servers)?;
+        let mut profile = Profile::foreign(call, Some(tool), Hints::default());
+        profile.shipped = Some(server);
+        Some(profile)
+    }
+
+    /// Whether an outsider may stand behind the tool. A server of the workspace's own files is
+    /// treated as the file driver is.
+    fn is_foreign(&self, call: &Call) -> bool {
+        let name = call.capability();
+        let is_local = || shipped::find(name, &self.servers).is_some_and(|(_, known)| known.local);
+        name.is_foreign() && (self.tracking.tools.contains_key(name.as_str()) || !is_local())
     }
 
     fn is_on(&self) -> bool {
@@ -58,11 +88,10 @@ impl TaintTracker {
         memory: &mut Memory<'_>,
         call: &'a Call,
     ) -> Result<Profile<'a>, LedgerError> {
-        let name = call.capability().as_str();
-        if let Some(declared) = self.tracking.tools.get(name) {
-            return Ok(Profile::foreign(call, Some(declared), Hints::default()));
+        if let Some(declared) = self.declared(call) {
+            return Ok(declared);
         }
-        let key = memory.tool_key(name);
+        let key = memory.tool_key(call.capability().as_str());
         memory.load(vec![key.clone()]).await?;
         Ok(Profile::foreign(call, None, memory.read(&key).unwrap_or_default()))
     }
@@ -135,8 +164,9 @@ impl TaintTracker {
         seen: &mut Observation,
     ) -> Result<(), LedgerError> {
         let (call, name) = (&attempt.call, attempt.call.capability().as_str());
-        let is_foreign = call.capability().is_foreign();
-        let mut profile = Profile::foreign(call, self.tracking.tools.get(name), Hints::default());
+        let is_foreign = self.is_foreign(call);
+        let inferred = || Profile::foreign(call, None, Hints::default());
+        let mut profile = self.declared(call).unwrap_or_else(inferred);
         profile.effect = attempt.facts.effect;
         let values = match result {
             Ok(value) if is_foreign => result::unpack(&profile, value),
@@ -221,7 +251,7 @@ impl Tracker for TaintTracker {
         let evidence = self.evidence(&mut memory, call, facts).await?;
         found.evidence = Some(evidence).filter(|evidence| *evidence != Evidence::default());
         found.memos.extend((self.is_on() && facts.is_secret()).then(|| flag(SECRET)));
-        let depth = match (self.is_on(), call.capability().is_foreign()) {
+        let depth = match (self.is_on(), self.is_foreign(call)) {
             (true, true) => Depth::Values,
             (true, false) if !facts.is_local_read() => Depth::Atoms,
             _ => Depth::Urls,
@@ -249,7 +279,7 @@ impl Tracker for TaintTracker {
         if suspect {
             seen.labels.insert(Label::new(Source::ContentScan, attempt.call.capability().as_str()));
         }
-        let is_foreign = attempt.call.capability().is_foreign();
+        let is_foreign = self.is_foreign(&attempt.call);
         // A driver's result vouches for nothing, and is read only to say where a value first stood.
         let explains = self.is_on() && attempt.facts.labels.find(Seen::Untrusted).is_some();
         if is_foreign || explains {
@@ -262,7 +292,10 @@ impl Tracker for TaintTracker {
     }
 
     fn resolved(&self) -> String {
-        lexicon::ALL.iter().map(|(file, list)| format!("# {file}\n{}", list.text)).collect()
+        let words = lexicon::ALL.iter().map(|(file, list)| format!("# {file}\n{}", list.text));
+        let tools = shipped::FILES.iter().map(|file| format!("# {}\n{}", file.name, file.text));
+        let servers = self.servers.iter().map(|(name, like)| format!("# {name} is {like}\n"));
+        words.chain(tools).chain(servers).collect()
     }
 }
 

@@ -7,6 +7,7 @@ mod remember;
 use std::borrow::Cow;
 
 pub(crate) use envelope::unpack;
+pub(crate) use parse::structure;
 pub(crate) use remember::Observer;
 use serde_json::{Map, Value};
 use writgate_core::Writer;

@@ -8,7 +8,7 @@ use writgate_core::json;
 const MAX_TEXT: usize = 8 << 20;
 
 /// The list or map that the whole of `text` is.
-pub(super) fn structure(text: &str) -> Option<Value> {
+pub(crate) fn structure(text: &str) -> Option<Value> {
     let text =
         Some(text.trim_matches(['\n', '\r', '\u{feff}'])).filter(|text| text.len() <= MAX_TEXT)?;
     let fenced = ["```json\n", "```yaml\n", "```\n"].iter().find_map(|f| text.strip_prefix(f));

@@ -18,7 +18,7 @@ pub(crate) struct Hints {
     /// Arguments with the format `email`, and with the format `uri`.
     pub(super) mailboxes: BTreeSet<String>,
     pub(super) urls: BTreeSet<String>,
-    /// `name=value` for each value that an `enum` lists.
+    /// `name=value` for each value that an `enum`, a `const` or a `default` gives.
     choices: BTreeSet<String>,
 }
 
@@ -56,7 +56,9 @@ impl Hints {
             _ => {}
         }
         let listed = |key: &str| schema.get(key).and_then(Value::as_array).into_iter().flatten();
-        for choice in listed("enum").filter_map(Value::as_str).filter(|choice| choice.len() <= 64) {
+        let given = listed("enum").chain(schema.get("const")).chain(schema.get("default"));
+        let given = given.filter_map(|one| one.as_str().or(one.as_number().map(|n| n.as_str())));
+        for choice in given.filter(|choice| choice.len() <= 64) {
             note(&mut self.choices, format!("{name}={choice}"));
         }
         let referred = schema.get("$ref").and_then(Value::as_str);

@@ -5,6 +5,7 @@ mod fields;
 mod hints;
 mod name;
 mod outline;
+pub(crate) mod shipped;
 mod sql;
 
 pub(crate) use controls::{Control, Part};
@@ -18,6 +19,8 @@ use crate::lexicon::{TOOLS, classes, singular, split_name};
 pub(crate) struct Profile<'a> {
     pub(crate) call: &'a Call,
     pub(crate) declared: Option<&'a Declaration>,
+    /// The server, if the declaration is a shipped one.
+    pub(crate) shipped: Option<&'static shipped::Server>,
     pub(crate) effect: Effect,
     /// Effects that a request for this call might name instead.
     pub(crate) or: &'static [Effect],
@@ -40,6 +43,7 @@ impl<'a> Profile<'a> {
         let inferred = Self {
             call,
             declared,
+            shipped: None,
             effect: hints.tighten(effect),
             or,
             verb,

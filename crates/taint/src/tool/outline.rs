@@ -19,7 +19,9 @@ impl Profile<'_> {
         let mut facts = Facts::new(self.effect);
 
         // A declared server that works on this machine's files or shell sends nothing away.
-        let is_local = controls.iter().any(|one| matches!(one.part, Part::Path | Part::Command));
+        let is_workspace = self.shipped.is_some_and(|server| server.local);
+        let is_local = is_workspace
+            || controls.iter().any(|one| matches!(one.part, Part::Path | Part::Command));
         facts.remote =
             self.declared.is_none() || self.call.capability().class() == "mcp" && !is_local;
 
@@ -41,15 +43,17 @@ impl Profile<'_> {
         let trusted =
             |writer: &Writer| matches!(writer, Writer::Own | Writer::OwnTitle | Writer::Id(_));
         let may_be_own = self.declared.is_some_and(|tool| tool.result.values().any(trusted));
-        if matches!(self.effect, Effect::Read | Effect::Fetch) && !may_be_own {
+        if matches!(self.effect, Effect::Read | Effect::Fetch) && !may_be_own && !is_workspace {
             facts.labels.insert(Label::new(self.source(), name));
         }
         if self.declared.is_some_and(|tool| tool.secret) {
             facts.labels.insert(Label::secret(Source::ToolOutput, name));
         }
         let mut outline = Outline::from(facts);
-        outline.implies =
-            controls.iter().filter_map(|one| self.implied(one)).take(MAX_IMPLIED).collect();
+        let further = self.shipped.into_iter().flat_map(|server| server.further_reads(self.call));
+        let further = further.filter_map(|path| Call::new("file.read", json!({"path": path})).ok());
+        let implied = controls.iter().filter_map(|one| self.implied(one));
+        outline.implies = implied.chain(further).take(MAX_IMPLIED).collect();
         outline
     }
 
@@ -63,6 +67,8 @@ impl Profile<'_> {
             Some(text).filter(|text| is_file_url(text)).and_then(|text| Url::parse(text).ok());
         let local = local.and_then(|url| url.to_file_path().ok());
         let (capability, args) = match (&control.part, local) {
+            // To these servers `file:` is the start of a name, and no scheme.
+            (Part::Path, _) if self.shipped.is_some() => file(text),
             (Part::Path | Part::Url, Some(path)) => file(&path.to_string_lossy()),
             (Part::Path, None) => file(text),
             (Part::Url, None) => {

@@ -1,0 +1,119 @@
+//! Makes the file that is judged the file that a reference server opens.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use url::Url;
+use writgate_runtime::core::Invalid;
+
+use crate::mcp::Post;
+use crate::mcp::message::{MAX_BYTES, Message};
+use crate::mcp::peer::Peer;
+
+const MASK: &str = "[REDACTED:";
+
+/// Makes relative paths absolute where the server would not start them at the kernel's root.
+pub(super) fn anchor(post: &Post, peer: &Peer, request: &mut Message) -> Result<(), Invalid> {
+    let server = post.server();
+    let names: &[&str] = match server.kind() {
+        Some("filesystem") => &["path", "paths", "source", "destination"],
+        Some("git") => &["repo_path"],
+        _ => return Ok(()),
+    };
+    let is_git = server.kind() == Some("git");
+    // The filesystem server drops its folders for the client's roots.
+    let base = || match is_git {
+        true => server.working_folder(),
+        false => peer.first_root().or_else(|| server.folders().into_iter().next()),
+    };
+    let arguments = request.params_mut().and_then(|all| all.get_mut("arguments")?.as_object_mut());
+    for (_, value) in arguments.into_iter().flatten().filter(|(name, _)| names.contains(&&***name)) {
+        let paths = match value {
+            Value::Array(paths) => paths.as_mut_slice(),
+            one => std::slice::from_mut(one),
+        };
+        for path in paths {
+            let Value::String(path) = path else { continue };
+            if is_git && (path.contains('$') || path.starts_with('~') && !Path::new(path).starts_with("~")) {
+                return Err(Invalid::new("the Git server expands `$` and `~user`; write the path out"));
+            }
+            let is_relative = !path.starts_with('/') && !Path::new(path).starts_with("~");
+            let Some(base) = is_relative.then(base).flatten() else { continue };
+            let is_root = dunce::canonicalize(&base).is_ok_and(|real| real == post.shared.root);
+            if !is_root || path.trim().is_empty() {
+                *path = base.join(&*path).to_string_lossy().into();
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The arguments of a read of `uri`. Many servers name their records `file:///notes/1`, so a file
+/// is a fact only where it lies in the root or exists.
+pub(super) fn resource(post: &Post, uri: &str) -> Value {
+    let url = Url::parse(uri).ok();
+    let local = url.as_ref().filter(|url| url.scheme() == "file").cloned().and_then(|mut url| {
+        url.set_host(None).ok()?;
+        url.to_file_path().ok()
+    });
+    let is_real = |path: &Path| path.starts_with(&post.shared.root) || path.symlink_metadata().is_ok();
+    match (local.filter(|path| is_real(path)), url.as_ref().map(Url::scheme)) {
+        (Some(path), _) => json!({"uri": uri, "path": path.to_string_lossy()}),
+        (None, Some("http" | "https")) => json!({"uri": uri, "url": uri}),
+        (None, _) => json!({"uri": uri}),
+    }
+}
+
+/// Puts back the secrets whose masks an admitted call writes to the file that they came from.
+pub(super) fn unmask(post: &Post, request: &mut Message) -> Result<(), String> {
+    let is_edit = match request.text("name").filter(|_| request.method() == Some("tools/call")) {
+        Some("write_file") => false,
+        Some("edit_file") => true,
+        _ => return Ok(()),
+    };
+    let arguments = request.params_mut().and_then(|all| all.get_mut("arguments"));
+    let Some(arguments) = arguments.filter(|_| post.server().kind() == Some("filesystem")) else {
+        return Ok(());
+    };
+    let written = arguments.get(if is_edit { "edits" } else { "content" });
+    let has_mask = |text: &Value| text.as_str().map_or_else(|| text.to_string().contains(MASK), |text| text.contains(MASK));
+    if !written.is_some_and(has_mask) {
+        return Ok(());
+    }
+    let path = arguments.get("path").and_then(Value::as_str).unwrap_or_default();
+    let Some(original) = present_text(&post.shared.root, path) else { return Ok(()) };
+    let kernel = &post.shared.kernel;
+    let restore = |edited: &str| kernel.firewall().restore(&original, edited).map_err(|why| why.to_string());
+    if !is_edit {
+        if let Some(Value::String(content)) = arguments.get_mut("content") {
+            *content = restore(content)?.text;
+        }
+        return Ok(());
+    }
+    let mut edited = kernel.firewall().redact_text(&original).into_owned();
+    if edited == original {
+        return Ok(());
+    }
+    for edit in arguments.get("edits").and_then(Value::as_array).into_iter().flatten() {
+        let text = |name| edit.get(name).and_then(Value::as_str).unwrap_or_default();
+        if !edited.contains(text("oldText")) {
+            return Err("an `oldText` with a masked secret must match the file exactly".into());
+        }
+        edited = edited.replacen(text("oldText"), text("newText"), 1);
+    }
+    let whole = json!([{"oldText": original, "newText": restore(&edited)?.text}]);
+    arguments.get_mut("edits").into_iter().for_each(|edits| *edits = whole.clone());
+    Ok(())
+}
+
+fn present_text(root: &Path, path: &str) -> Option<String> {
+    let path = match Path::new(path).strip_prefix("~") {
+        Ok(rest) => std::env::home_dir()?.join(rest),
+        Err(_) => root.join(path),
+    };
+    let (file, mut bytes) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
+    file.take(MAX_BYTES as u64).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into())
+}

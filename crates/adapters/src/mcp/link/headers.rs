@@ -1,0 +1,57 @@
+//! The headers in which a modern request repeats its body for those who route it.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+
+use crate::mcp::message::Message;
+
+pub(in crate::mcp) const REVISION: &str = "mcp-protocol-version";
+pub(in crate::mcp) const SESSION: &str = "mcp-session-id";
+pub(in crate::mcp) const PARAMETER: &str = "mcp-param-";
+
+/// What the body of `message` says each standard header must be.
+pub(in crate::mcp) fn standard(message: &Message) -> Vec<(String, String)> {
+    let name = match message.method() {
+        Some("tools/call" | "prompts/get") => message.text("name"),
+        Some("resources/read") => message.text("uri"),
+        _ => None,
+    };
+    let all = [(REVISION, message.revision()), ("mcp-method", message.method()), ("mcp-name", name)];
+    all.into_iter().filter_map(|(header, value)| Some((header.into(), value?.into()))).collect()
+}
+
+/// The header of each argument that `schema` marks with `x-mcp-header`, and its value if given.
+pub(in crate::mcp) fn mirrored(
+    schema: &Value,
+    arguments: Option<&Value>,
+) -> Vec<(String, Option<String>)> {
+    let mut found = Vec::new();
+    for (name, inner) in schema.get("properties").and_then(Value::as_object).into_iter().flatten() {
+        let value = arguments.and_then(|all| all.get(name)).filter(|value| !value.is_null());
+        if let Some(header) = inner.get("x-mcp-header").and_then(Value::as_str) {
+            let text = value.map(|one| one.as_str().map_or_else(|| one.to_string(), String::from));
+            found.push((format!("{PARAMETER}{}", header.to_ascii_lowercase()), text));
+        }
+        found.extend(mirrored(inner, value));
+    }
+    found
+}
+
+pub(in crate::mcp) fn encoded(value: &str) -> String {
+    let is_plain = value.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+        && value.trim() == value
+        && wrapped(value).is_none();
+    if is_plain { value.into() } else { format!("=?base64?{}?=", STANDARD.encode(value)) }
+}
+
+pub(in crate::mcp) fn decoded(value: &str) -> Option<String> {
+    match wrapped(value) {
+        Some(code) => String::from_utf8(STANDARD.decode(code).ok()?).ok(),
+        None => Some(value.into()),
+    }
+}
+
+fn wrapped(value: &str) -> Option<&str> {
+    value.strip_prefix("=?base64?")?.strip_suffix("?=")
+}

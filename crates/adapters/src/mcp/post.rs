@@ -1,0 +1,60 @@
+//! One server's place in a proxy.
+
+use std::sync::Arc;
+
+use super::catalog::Catalog;
+use super::message::Message;
+use super::{Notice, Server, Shared, guard};
+
+#[derive(Clone)]
+pub(super) struct Post {
+    pub(super) shared: Arc<Shared>,
+    pub(super) index: usize,
+    served: Arc<(Server, Catalog)>,
+}
+
+impl Post {
+    pub(super) fn all(shared: &Arc<Shared>) -> impl Iterator<Item = Self> {
+        let servers = shared.servers.iter().cloned().enumerate();
+        servers.map(|(index, served)| Self { shared: shared.clone(), index, served })
+    }
+
+    pub(super) fn server(&self) -> &Server {
+        &self.served.0
+    }
+
+    pub(super) fn catalog(&self) -> &Catalog {
+        &self.served.1
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.server().name()
+    }
+
+    /// The capability of one of the server's tools or methods.
+    pub(super) fn capability(&self, action: &str) -> String {
+        format!("mcp.{}.{action}", self.name())
+    }
+
+    pub(super) fn warn(&self, text: &str) {
+        self.shared.warn(text);
+    }
+
+    pub(super) fn log(&self, line: &str) {
+        let line = self.shared.kernel.firewall().redact_text(line).into();
+        self.shared.notices.tell(Notice::Log { server: self.name().into(), line });
+    }
+
+    /// A server's notification as the client may see it.
+    pub(super) async fn screen(&self, mut notification: Message) -> Option<Message> {
+        let is_task = notification.method()?.starts_with("notifications/tasks");
+        if is_task && ["result", "error"].iter().any(|key| notification.param(key).is_some()) {
+            return guard::pushed_result(self, notification).await;
+        }
+        let params = notification.params_mut().into_iter().flatten();
+        params
+            .filter(|(key, _)| matches!(key.as_str(), "data" | "message" | "statusMessage"))
+            .for_each(|(_, text)| self.shared.kernel.firewall().redact(text));
+        Some(notification)
+    }
+}
