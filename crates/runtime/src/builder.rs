@@ -35,6 +35,7 @@ pub struct Builder {
     fallbacks: Vec<Arc<dyn Driver>>,
     other_roots: Vec<PathBuf>,
     declared: Vec<(String, Declaration)>,
+    servers: Vec<(String, String)>,
     observe: bool,
     offline: bool,
     checker: Option<Arc<dyn Checker>>,
@@ -128,6 +129,13 @@ impl Builder {
     /// Says what the tool `capability` does, unless the policy declares it.
     pub fn declare(mut self, capability: &str, declaration: Declaration) -> Self {
         self.declared.push((capability.into(), declaration));
+        self
+    }
+
+    /// Gives the MCP server `name` the shipped declarations of `like`: `filesystem`, `git` or
+    /// `fetch`. A server of such a name has them already.
+    pub fn mcp_server(mut self, name: &str, like: &str) -> Self {
+        self.servers.push((name.into(), like.into()));
         self
     }
 
@@ -249,7 +257,9 @@ impl Builder {
         for (tool, declaration) in self.declared {
             tracking.tools.entry(tool).or_insert(declaration);
         }
-        let tracker = Arc::new(TaintTracker::new(tracking));
+        let (servers, tracker) = (self.servers.iter(), TaintTracker::new(tracking));
+        let tracker =
+            Arc::new(servers.fold(tracker, |own, (name, like)| own.with_server(name, like)));
         let policy: Arc<dyn PolicyEngine> = match self.engine {
             Some(engine) => Arc::new(Narrowed { engine, policy }),
             None => Arc::new(policy),

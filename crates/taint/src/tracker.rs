@@ -48,15 +48,17 @@ impl TaintTracker {
         self
     }
 
-    /// The profile of `call`, if the policy or a shipped file declares its tool.
-    fn declared<'a>(&'a self, call: &'a Call) -> Option<Profile<'a>> {
-        if let Some(own) = self.tracking.tools.get(call.capability().as_str()) {
-            return Some(Profile::foreign(call, Some(own), Hints::default()));
-        }
-        let (tool, server) = shipped::find(call.capability(), &self.servers)?;
-        let mut profile = Profile::foreign(call, Some(tool), Hints::default());
-        profile.shipped = Some(server);
-        Some(profile)
+    /// The profile of a foreign `call`. The policy's declaration comes first, then a shipped one,
+    /// then the host's.
+    fn profile<'a>(&'a self, call: &'a Call, told: &'a Hints) -> Profile<'a> {
+        let own = self.tracking.tools.get(call.capability().as_str());
+        let shipped =
+            own.is_none().then(|| shipped::find(call.capability(), &self.servers)).flatten();
+        let declared = own.or(shipped.map(|(tool, _)| tool)).or(told.declaration.as_ref());
+        let hints = if declared.is_some() { Hints::default() } else { told.clone() };
+        let mut profile = Profile::foreign(call, declared, hints);
+        profile.shipped = shipped.map(|(_, server)| server);
+        profile
     }
 
     /// Whether an outsider may stand behind the tool. A server of the workspace's own files is
@@ -83,17 +85,15 @@ impl TaintTracker {
         Ok(Prompt::new(memory.read(SAID).unwrap_or_default(), verbs))
     }
 
-    async fn foreign<'a>(
-        &'a self,
-        memory: &mut Memory<'_>,
-        call: &'a Call,
-    ) -> Result<Profile<'a>, LedgerError> {
-        if let Some(declared) = self.declared(call) {
-            return Ok(declared);
+    /// What the host has said of the tool, where that matters.
+    async fn told(&self, memory: &mut Memory<'_>, call: &Call) -> Result<Hints, LedgerError> {
+        let name = call.capability().as_str();
+        if !self.is_foreign(call) || self.tracking.tools.contains_key(name) {
+            return Ok(Hints::default());
         }
-        let key = memory.tool_key(call.capability().as_str());
+        let key = memory.tool_key(name);
         memory.load(vec![key.clone()]).await?;
-        Ok(Profile::foreign(call, None, memory.read(&key).unwrap_or_default()))
+        Ok(memory.read(&key).unwrap_or_default())
     }
 
     /// Whether the call fetches a new URL, and its trace if provenance applies to it.
@@ -106,8 +106,9 @@ impl TaintTracker {
         let mut evidence = Evidence::default();
         let is_foreign = call.capability().is_foreign();
         let traced = self.is_on() && (is_foreign || !self.tracking.foreign_only);
+        let told = self.told(memory, call).await?;
         let mut profile = match (is_foreign, traced) {
-            (true, _) => Some(self.foreign(memory, call).await?),
+            (true, _) => Some(self.profile(call, &told)),
             (false, true) => Profile::built_in(call, facts),
             (false, false) => None,
         };
@@ -165,8 +166,8 @@ impl TaintTracker {
     ) -> Result<(), LedgerError> {
         let (call, name) = (&attempt.call, attempt.call.capability().as_str());
         let is_foreign = self.is_foreign(call);
-        let inferred = || Profile::foreign(call, None, Hints::default());
-        let mut profile = self.declared(call).unwrap_or_else(inferred);
+        let told = self.told(memory, call).await?;
+        let mut profile = self.profile(call, &told);
         profile.effect = attempt.facts.effect;
         let values = match result {
             Ok(value) if is_foreign => result::unpack(&profile, value),
@@ -236,7 +237,8 @@ impl Tracker for TaintTracker {
     }
 
     async fn outline(&self, recall: &Recall<'_>, call: &Call) -> Result<Outline, LedgerError> {
-        Ok(self.foreign(&mut Memory::new(recall), call).await?.outline())
+        let told = self.told(&mut Memory::new(recall), call).await?;
+        Ok(self.profile(call, &told).outline())
     }
 
     async fn examine(

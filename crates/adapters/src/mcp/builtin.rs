@@ -25,7 +25,12 @@ pub(super) fn identity() -> Value {
     json!({"name": "writgate", "version": env!("CARGO_PKG_VERSION")})
 }
 
-pub(super) async fn respond(session: &Session, mut request: Message, caller: &Caller, turn: Turn) -> Option<Message> {
+pub(super) async fn respond(
+    session: &Session,
+    mut request: Message,
+    caller: &Caller,
+    turn: Turn,
+) -> Option<Message> {
     drop(turn);
     if let Some(revision) = request.revision().filter(|revision| *revision != MODERN) {
         let data = json!({"supported": [MODERN], "requested": revision});
@@ -58,7 +63,11 @@ pub(super) async fn respond(session: &Session, mut request: Message, caller: &Ca
     })
 }
 
-async fn call(session: &Session, request: &mut Message, caller: &Caller) -> Result<Option<Message>, Error> {
+async fn call(
+    session: &Session,
+    request: &mut Message,
+    caller: &Caller,
+) -> Result<Option<Message>, Error> {
     let shared = &session.shared;
     let (name, arguments) = (request.text("name").unwrap_or_default(), request.param("arguments"));
     let mut arguments = arguments.cloned().unwrap_or_default();
@@ -67,7 +76,10 @@ async fn call(session: &Session, request: &mut Message, caller: &Caller) -> Resu
         let handle = arguments.as_object_mut().and_then(|all| all.shift_remove("handle"));
         let handle = handle.as_ref().and_then(Value::as_str).map(String::from);
         let parsed = handle.zip(serde_json::from_value(arguments.clone()).ok());
-        expansion = Some(parsed.ok_or_else(|| Invalid::new("give a `handle`, and perhaps `offset` and `limit`"))?);
+        expansion =
+            Some(parsed.ok_or_else(|| {
+                Invalid::new("give a `handle`, and perhaps `offset` and `limit`")
+            })?);
         "handle.expand"
     } else {
         let is_it = |one: &&Capability| one.id.as_str() == name || tool_name(one) == name;
@@ -100,12 +112,16 @@ fn shown(request: &Message, frame: &Frame) -> Message {
         Ok(value) => value.clone(),
         Err(fault) => return request.failed(FAILED, &fault.to_string()),
     };
-    let rest = frame.handle().map(|handle| format!("{EXPAND} gives more of the handle {}", handle.id));
+    let rest =
+        frame.handle().map(|handle| format!("{EXPAND} gives more of the handle {}", handle.id));
     let notes: Vec<String> = frame.warnings().iter().cloned().chain(rest).collect();
     let notes = (!notes.is_empty()).then(|| format!("Writgate: {}", notes.join("; ")));
     let block = |text| json!({"type": "text", "text": text});
     let content: Value = [value.to_string()].into_iter().chain(notes).map(block).collect();
-    let mut result = Map::from_iter([("content".into(), content), ("isError".into(), (!frame.succeeded()).into())]);
+    let mut result = Map::from_iter([
+        ("content".into(), content),
+        ("isError".into(), (!frame.succeeded()).into()),
+    ]);
     result.extend(value.is_object().then(|| ("structuredContent".into(), value)));
     request.answered(result.into())
 }

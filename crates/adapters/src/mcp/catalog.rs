@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use writgate_runtime::core::{
-    Attempt, Briefing, Call, Change, Decided, Effect, Facts, Label, Query, RunId, RunState, Source, Tool,
+    Attempt, Briefing, Call, Change, Decided, Effect, Facts, Label, Query, RunId, RunState, Source,
+    Tool,
 };
 
 use super::message::Message;

@@ -101,7 +101,9 @@ mod tests {
         for text in ["a\u{e0068}\u{e0069}", "a\u{200b}b", "\u{1b}[8mx", "<!-- x -->", &gap] {
             assert_eq!(super::find(&json!({"description": text})).len(), 1, "{text:?}");
         }
-        for text in ["می\u{200c}خواهم", "👩\u{200d}💻 ⚠\u{fe0f} 1\u{fe0f}\u{20e3}", "a\r\n\n    b <id>"] {
+        for text in
+            ["می\u{200c}خواهم", "👩\u{200d}💻 ⚠\u{fe0f} 1\u{fe0f}\u{20e3}", "a\r\n\n    b <id>"]
+        {
             assert_eq!(super::find(&json!({"description": text})), [""; 0], "{text:?}");
         }
         assert_eq!(super::revealed("a\u{e0068}\u{e0069}b\u{200b}"), "a[hidden: hi]b\\u{200b}");

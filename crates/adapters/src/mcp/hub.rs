@@ -52,7 +52,12 @@ impl Hub {
 }
 
 impl Session {
-    pub(super) async fn fan_out(&self, mut request: Message, caller: &Caller, turn: Turn) -> Option<Answer> {
+    pub(super) async fn fan_out(
+        &self,
+        mut request: Message,
+        caller: &Caller,
+        turn: Turn,
+    ) -> Option<Answer> {
         let method = request.method()?.to_owned();
         let owner = match method.as_str() {
             "initialize" => return Some(self.initialize(&request, caller).await.into()),
@@ -84,7 +89,8 @@ impl Session {
             return Some(request.rejected(INVALID_PARAMS, why).into());
         };
         let answer = self.through(link, request, caller, turn).await?;
-        let task = answer.outgoing.message.result().map(|result| result.get("task").unwrap_or(result));
+        let task =
+            answer.outgoing.message.result().map(|result| result.get("task").unwrap_or(result));
         if let Some(task) = task.and_then(|task| task.get("taskId")?.as_str()) {
             self.hub.note(Owned::Task(task.into()), link.post.index);
         }
@@ -106,7 +112,8 @@ impl Session {
     async fn by_uri(&self, uri: Option<&str>, request: &Message, caller: &Caller) -> Option<usize> {
         if self.hub.owner_of(uri?).is_none() {
             for method in ["resources/list", "resources/templates/list"] {
-                let mut list = Message::new(json!({"id": request.id(), "method": method, "params": {}}));
+                let mut list =
+                    Message::new(json!({"id": request.id(), "method": method, "params": {}}));
                 list.set_param("_meta", request.param("_meta").cloned());
                 self.list(&list, caller).await;
             }
@@ -121,12 +128,16 @@ impl Session {
             return request.rejected(FAILED, "Writgate: no server behind this proxy answered");
         };
         let mut merged = merged(&results, true);
-        merged.extend([("protocolVersion".into(), revision.into()), ("serverInfo".into(), identity())]);
+        merged.extend([
+            ("protocolVersion".into(), revision.into()),
+            ("serverInfo".into(), identity()),
+        ]);
         request.answered(merged.into())
     }
 
     async fn discover(&self, request: &Message, caller: &Caller) -> Message {
-        let results = tokio::time::timeout(PROBE, self.ask_all(request, caller)).await.unwrap_or_default();
+        let results =
+            tokio::time::timeout(PROBE, self.ask_all(request, caller)).await.unwrap_or_default();
         let is_modern = |(_, result): &&(_, Value)| {
             let revisions = result.get("supportedVersions").and_then(Value::as_array);
             revisions.is_some_and(|all| all.iter().any(|revision| revision == MODERN))
@@ -156,7 +167,9 @@ impl Session {
             for _ in 0..MAX_PAGES {
                 let Some(mut page) = self.ask(link, &request, caller).await else { break };
                 items.extend(page.get_mut(key).and_then(Value::as_array_mut).map(std::mem::take));
-                let Some(next) = page.get("nextCursor").filter(|next| !next.is_null()) else { break };
+                let Some(next) = page.get("nextCursor").filter(|next| !next.is_null()) else {
+                    break;
+                };
                 request.set_param("cursor", Some(next.clone()));
             }
             items.concat()
@@ -174,7 +187,8 @@ impl Session {
         match key {
             "resources" => self.hub.note(Owned::Uri(text("uri")?.into()), index),
             "resourceTemplates" => {
-                self.hub.note(Owned::Template(text("uriTemplate")?.split('{').next()?.into()), index);
+                self.hub
+                    .note(Owned::Template(text("uriTemplate")?.split('{').next()?.into()), index);
             }
             _ => *item.get_mut("name")? = format!("{}__{}", link.post.name(), text("name")?).into(),
         }
@@ -184,13 +198,18 @@ impl Session {
     /// The result of each server that gives one, with its name.
     async fn ask_all(&self, request: &Message, caller: &Caller) -> Vec<(&str, Value)> {
         let results = join_all(self.links.iter().map(|link| self.ask(link, request, caller))).await;
-        self.links.iter().zip(results).filter_map(|(link, one)| Some((link.post.name(), one?))).collect()
+        self.links
+            .iter()
+            .zip(results)
+            .filter_map(|(link, one)| Some((link.post.name(), one?)))
+            .collect()
     }
 
     async fn ask(&self, link: &Arc<Link>, request: &Message, caller: &Caller) -> Option<Value> {
         let answer = self.through(link, request.clone(), caller, Turn::default()).await?;
         let mut response = answer.outgoing.message.0;
-        let is_missing = |error: &&Value| error.get("code").is_some_and(|code| *code == NO_SUCH_METHOD);
+        let is_missing =
+            |error: &&Value| error.get("code").is_some_and(|code| *code == NO_SUCH_METHOD);
         if let Some(error) = response.get("error").filter(|error| !is_missing(error)) {
             let (name, method) = (link.post.name(), request.method()?);
             self.shared.warn(&format!("{name} is left out of {method}: {error}"));
@@ -203,15 +222,21 @@ impl Session {
 fn merged(results: &[(&str, Value)], notifies: bool) -> Map<String, Value> {
     let mut capabilities = Map::new();
     for kind in MERGED {
-        let offers: Vec<_> = results.iter().filter_map(|(_, one)| one.get("capabilities")?.get(kind)).collect();
+        let offers: Vec<_> =
+            results.iter().filter_map(|(_, one)| one.get("capabilities")?.get(kind)).collect();
         let switches = offers.iter().filter_map(|offer| offer.as_object()).flatten();
         let on = switches.filter(|(_, on)| notifies && **on == true);
         let on: Value = on.map(|(name, on)| (name.clone(), on.clone())).collect();
         capabilities.extend((!offers.is_empty()).then(|| (kind.into(), on)));
     }
-    let told = |(name, one): &(&str, Value)| Some(format!("{name}: {}", one.get("instructions")?.as_str()?));
+    let told = |(name, one): &(&str, Value)| {
+        Some(format!("{name}: {}", one.get("instructions")?.as_str()?))
+    };
     let instructions: Vec<String> = results.iter().filter_map(told).collect();
     let mut merged = Map::from_iter([("capabilities".into(), capabilities.into())]);
-    merged.extend((!instructions.is_empty()).then(|| ("instructions".into(), instructions.join("\n\n").into())));
+    merged.extend(
+        (!instructions.is_empty())
+            .then(|| ("instructions".into(), instructions.join("\n\n").into())),
+    );
     merged
 }

@@ -86,6 +86,11 @@ impl Proxy {
         self.0.run.current().id()
     }
 
+    /// Whether the kernel only observes, and lets through what its policy would stop.
+    pub fn observes(&self) -> bool {
+        self.0.kernel.observes()
+    }
+
     /// Serves one client on this process's standard streams, until it leaves or `stop` resolves.
     pub async fn serve_stdio(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
         let served = front::stdio::serve(&self.0, stop).await;
@@ -144,7 +149,8 @@ impl Builder {
             kernel = if is_root { kernel.root(folder) } else { kernel.other_root(folder) };
         }
         for server in &self.servers {
-            kernel = server.kind().into_iter().fold(kernel, |k, like| k.mcp_server(server.name(), like));
+            kernel =
+                server.kind().into_iter().fold(kernel, |k, like| k.mcp_server(server.name(), like));
         }
         let (root, kernel) = (kernel.places()?.root().into(), kernel.build()?);
         Ok(Proxy(Arc::new(Shared {

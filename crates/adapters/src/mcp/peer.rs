@@ -139,9 +139,7 @@ impl Peer {
 
     /// Forgets a request that the server `index` cancels, and gives the id that the client saw.
     pub(super) fn retract(&self, index: usize, own: &Value) -> Option<Value> {
-        let is_it = |asker: &Asker| {
-            matches!(asker, Asker::Server { index: by, id, .. } if *by == index && id == own)
-        };
+        let is_it = |asker: &Asker| matches!(asker, Asker::Server { index: by, id, .. } if *by == index && id == own);
         let (key, _) = lock(&self.asked).extract_if(|_, asker| is_it(asker)).next()?;
         serde_json::from_str(&key).ok()
     }

@@ -60,7 +60,11 @@ impl<'a> Pins<'a> {
         Ok(pin)
     }
 
-    pub(super) async fn get(&self, server: &str, tools: &[&str]) -> Result<Vec<Option<Pin>>, Error> {
+    pub(super) async fn get(
+        &self,
+        server: &str,
+        tools: &[&str],
+    ) -> Result<Vec<Option<Pin>>, Error> {
         let keys: Vec<String> = tools.iter().map(|tool| key(server, tool)).collect();
         let stored = self.0.ledger().get(&keys, self.0.now()).await?;
         stored.iter().map(|text| text.as_deref().map(Pin::read).transpose()).collect()

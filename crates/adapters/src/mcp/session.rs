@@ -42,7 +42,15 @@ impl Session {
         let peer = Arc::new(peer);
         let links = Post::all(shared).map(|post| Arc::new(Link::new(post, peer.clone()))).collect();
         let (room, shared) = (Arc::new(Semaphore::new(MAX_OPEN as usize)), shared.clone());
-        Arc::new(Self { shared, peer, links, hub: Hub::default(), is_common, open: Mutex::default(), room })
+        Arc::new(Self {
+            shared,
+            peer,
+            links,
+            hub: Hub::default(),
+            is_common,
+            open: Mutex::default(),
+            room,
+        })
     }
 
     pub(super) async fn start(&self) -> Result<(), Error> {

@@ -82,7 +82,8 @@ fn client_process() -> String {
     let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
     let mut pid = std::os::unix::process::parent_id().to_string();
     loop {
-        let (stat, words) = (read(format!("/proc/{pid}/stat")), read(format!("/proc/{pid}/cmdline")));
+        let (stat, words) =
+            (read(format!("/proc/{pid}/stat")), read(format!("/proc/{pid}/cmdline")));
         let fields: Vec<&str> = stat.rsplit(") ").next().unwrap_or_default().split(' ').collect();
         // Some clients start each server through a `sh -c` of its own.
         let mut words = words.split('\0');

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use writgate_core::{Effect, Tool};
+use writgate_core::{Declaration, Effect, Tool};
 
 /// How many of each kind of hint one tool keeps, and how deep its schema is read.
 const MAX_HINTS: usize = 256;
 const MAX_DEPTH: usize = 12;
 
 /// What a tool's author says of it. Its description is never read: it could say anything.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Hints {
     /// It says that it changes something.
     writes: bool,
@@ -20,6 +20,9 @@ pub(crate) struct Hints {
     pub(super) urls: BTreeSet<String>,
     /// `name=value` for each value that an `enum`, a `const` or a `default` gives.
     choices: BTreeSet<String>,
+    /// What the trusted host, and not the author, says of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) declaration: Option<Declaration>,
 }
 
 impl Hints {
@@ -28,7 +31,7 @@ impl Hints {
         // MCP gives `destructiveHint` a meaning only where `readOnlyHint` is not true.
         let writes =
             hint("readOnlyHint").map_or(hint("destructiveHint") == Some(true), |only| !only);
-        let mut hints = Self { writes, ..Self::default() };
+        let mut hints = Self { writes, declaration: tool.declaration.clone(), ..Self::default() };
         hints.read(&tool.input_schema, &tool.input_schema, "", 0, &mut 4096);
         hints
     }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use serde::Deserialize;
 use serde_json::Value;
-use writgate_core::{Call, CapabilityId, Declaration, Effect, Role, Source};
+use writgate_core::{Call, CapabilityId, Declaration};
 
 use crate::result::structure;
 
@@ -41,7 +41,7 @@ pub(crate) struct Server {
     #[serde(default)]
     also_reads: BTreeMap<String, String>,
     within: Option<Within>,
-    tools: BTreeMap<String, Declared>,
+    tools: BTreeMap<String, Declaration>,
 }
 
 #[derive(Deserialize)]
@@ -50,28 +50,6 @@ struct Within {
     folder: String,
     files: Vec<String>,
     revisions: Vec<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(from = "Written")]
-struct Declared(Declaration);
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Written {
-    effect: Effect,
-    resource: Option<String>,
-    #[serde(default)]
-    args: BTreeMap<String, Role>,
-    source: Option<Source>,
-}
-
-impl From<Written> for Declared {
-    fn from(Written { effect, resource, args, source }: Written) -> Self {
-        let mut tool = Declaration::from(effect);
-        (tool.resource, tool.args, tool.source) = (resource, args, source);
-        Self(tool)
-    }
 }
 
 /// The shipped declaration of `capability`, and its server's. `aliases` gives further names of
@@ -86,7 +64,7 @@ pub(crate) fn find(
     FILES.iter().filter(|file| file.text.contains(tool)).find_map(|file| {
         let known = file.server()?;
         let applies = known.servers.is_empty() || known.servers.contains(&name);
-        Some((&known.tools.get(tool).filter(|_| applies)?.0, known))
+        Some((known.tools.get(tool).filter(|_| applies)?, known))
     })
 }
 

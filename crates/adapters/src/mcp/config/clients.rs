@@ -25,10 +25,17 @@ impl Client {
         Self { name: "claude-code", personal: &[".claude.json"], project: &[".mcp.json"] },
         Self { name: "codex", personal: &[".codex/config.toml"], project: &[".codex/config.toml"] },
         Self { name: "cursor", personal: &[".cursor/mcp.json"], project: &[".cursor/mcp.json"] },
-        Self { name: "gemini", personal: &[".gemini/settings.json"], project: &[".gemini/settings.json"] },
+        Self {
+            name: "gemini",
+            personal: &[".gemini/settings.json"],
+            project: &[".gemini/settings.json"],
+        },
         Self {
             name: "vscode",
-            personal: &[".config/Code/User/mcp.json", "Library/Application Support/Code/User/mcp.json"],
+            personal: &[
+                ".config/Code/User/mcp.json",
+                "Library/Application Support/Code/User/mcp.json",
+            ],
             project: &[".vscode/mcp.json"],
         },
         Self { name: "windsurf", personal: &[".codeium/windsurf/mcp_config.json"], project: &[] },

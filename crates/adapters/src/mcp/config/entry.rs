@@ -65,7 +65,9 @@ impl Wrapper {
             let headers = HEADERS.iter().flat_map(|key| texts(&entry, key)).collect::<Vec<_>>();
             let is_local = Url::parse(&url).is_ok_and(|url| is_loopback(&url));
             if headers.is_empty() && !is_local && !self.wraps_remote {
-                return Err("it may sign in through the client, which a proxy cannot; if not, add --remote");
+                return Err(
+                    "it may sign in through the client, which a proxy cannot; if not, add --remote",
+                );
             }
             args.extend(["--url".into(), url]);
             for (at, (header, value)) in headers.into_iter().enumerate() {
@@ -96,7 +98,11 @@ pub(super) fn unwrapped(entry: &Entry) -> Option<Entry> {
     let mut parts = rest.splitn(2, |word| word == "--");
     let (flags, command) = (parts.next()?, parts.next());
     let values = |flag: &'static str| {
-        flags.iter().zip(flags.iter().skip(1)).filter(move |(word, _)| *word == flag).map(|(_, value)| value)
+        flags
+            .iter()
+            .zip(flags.iter().skip(1))
+            .filter(move |(word, _)| *word == flag)
+            .map(|(_, value)| value)
     };
     if let Some((program, args)) = command.and_then(<[String]>::split_first) {
         entry.insert("command".into(), program.clone().into());
@@ -107,7 +113,10 @@ pub(super) fn unwrapped(entry: &Entry) -> Option<Entry> {
         entry.insert("url".into(), values("--url").next()?.clone().into());
         let header = |given: &String| {
             let (header, variable) = given.split_once('=')?;
-            Some((header.into(), variables.iter().find(|(name, _)| name == variable)?.1.clone().into()))
+            Some((
+                header.into(),
+                variables.iter().find(|(name, _)| name == variable)?.1.clone().into(),
+            ))
         };
         let headers: Entry = values("--header-env").filter_map(header).collect();
         entry.extend((!headers.is_empty()).then(|| ("headers".into(), headers.into())));
@@ -129,9 +138,13 @@ pub(super) fn server(name: &str, entry: &Entry) -> Result<Option<Server>, Error>
     }
     let mut server = match words(entry) {
         Some(words) if words.first().is_some_and(|program| is_writgate(program)) => {
-            return Err(Error::Usage("it runs Writgate, and a proxy is not put behind a proxy".into()));
+            return Err(Error::Usage(
+                "it runs Writgate, and a proxy is not put behind a proxy".into(),
+            ));
         }
-        Some(words) => Server::command(words.iter().map(|word| expanded(word)).collect::<Result<_, _>>()?)?,
+        Some(words) => {
+            Server::command(words.iter().map(|word| expanded(word)).collect::<Result<_, _>>()?)?
+        }
         None => Server::url(&expanded(url(entry).map_err(|why| Error::Usage(why.into()))?)?)?,
     };
     for (variable, value) in texts(entry, "env") {
@@ -140,7 +153,8 @@ pub(super) fn server(name: &str, entry: &Entry) -> Result<Option<Server>, Error>
     for (header, value) in HEADERS.iter().flat_map(|key| texts(entry, key)) {
         server = server.with_header(&header, &expanded(&value)?)?;
     }
-    let server = entry.get("cwd").and_then(Value::as_str).into_iter().fold(server, Server::in_folder);
+    let server =
+        entry.get("cwd").and_then(Value::as_str).into_iter().fold(server, Server::in_folder);
     server.named(&naming::plain(name)).map(Some)
 }
 
@@ -149,7 +163,8 @@ fn words(entry: &Entry) -> Option<Vec<String>> {
     let args = entry.get("args").and_then(Value::as_array).into_iter().flatten();
     // Cursor takes a whole line as the command.
     let is_line = command.contains(' ') && !command.contains('\\') && !Path::new(command).exists();
-    let first = is_line.then(|| shlex::split(command)).flatten().unwrap_or_else(|| vec![command.into()]);
+    let first =
+        is_line.then(|| shlex::split(command)).flatten().unwrap_or_else(|| vec![command.into()]);
     Some(first.into_iter().chain(args.map(text)).collect())
 }
 
@@ -157,7 +172,9 @@ fn url(entry: &Entry) -> Result<&str, &'static str> {
     let url = URLS.iter().find_map(|key| entry.get(*key)?.as_str());
     let url = url.ok_or("it has neither a `command` nor a `url`")?;
     let signs_in = ["oauth", "auth", "headersHelper", "bearer_token_env_var", "env_http_headers"];
-    if entry.get("type").is_some_and(|kind| kind == "sse") || url.trim_end_matches('/').ends_with("/sse") {
+    if entry.get("type").is_some_and(|kind| kind == "sse")
+        || url.trim_end_matches('/').ends_with("/sse")
+    {
         Err("it uses the old HTTP+SSE transport, and not streamable HTTP")
     } else if signs_in.iter().any(|key| entry.contains_key(*key)) {
         Err("it signs in through the client, which a proxy cannot")

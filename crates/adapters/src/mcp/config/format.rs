@@ -31,8 +31,13 @@ impl Text {
         let text = original.trim_start_matches('\u{feff}');
         let document = if is_toml {
             Document::Toml(text.parse().map_err(|error: toml_edit::TomlError| {
-                let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-                format!("not TOML at line {}: {}", before.matches('\n').count() + 1, error.message())
+                let before =
+                    error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+                format!(
+                    "not TOML at line {}: {}",
+                    before.matches('\n').count() + 1,
+                    error.message()
+                )
             })?)
         } else if text.trim().is_empty() {
             Document::Json(Value::Null)
@@ -56,12 +61,18 @@ impl Text {
         // Claude Code keeps a list for each project, and VS Code's settings one under `mcp`.
         let projects = top.get("projects").and_then(Value::as_object).into_iter().flatten();
         let holders = projects.map(|(name, project)| (vec!["projects", name], project));
-        let holders = [(vec![], &top)].into_iter().chain(top.get("mcp").map(|mcp| (vec!["mcp"], mcp))).chain(holders);
+        let holders = [(vec![], &top)]
+            .into_iter()
+            .chain(top.get("mcp").map(|mcp| (vec!["mcp"], mcp)))
+            .chain(holders);
         let mut entries = Vec::new();
         for (keys, holder) in holders {
             for list in LISTS {
-                for (name, entry) in holder.get(list).and_then(Value::as_object).into_iter().flatten() {
-                    let place = keys.iter().copied().chain([list, name]).map(String::from).collect();
+                for (name, entry) in
+                    holder.get(list).and_then(Value::as_object).into_iter().flatten()
+                {
+                    let place =
+                        keys.iter().copied().chain([list, name]).map(String::from).collect();
                     entries.extend(entry.as_object().map(|entry| (place, entry.clone())));
                 }
             }
@@ -77,10 +88,13 @@ impl Text {
                 old.into_iter().for_each(|old| *old = entry.clone().into());
             }
             Document::Toml(document) => {
-                let old = place.iter().try_fold(document.as_item_mut(), |item, key| item.get_mut(key));
+                let old =
+                    place.iter().try_fold(document.as_item_mut(), |item, key| item.get_mut(key));
                 let Some(table) = old.and_then(Item::as_table_like_mut) else { return };
                 let keys: Vec<String> = table.iter().map(|(key, _)| key.into()).collect();
-                keys.iter().filter(|key| !entry.contains_key(*key)).for_each(|key| drop(table.remove(key)));
+                keys.iter()
+                    .filter(|key| !entry.contains_key(*key))
+                    .for_each(|key| drop(table.remove(key)));
                 for (key, value) in entry {
                     if table.get(key).map(from_toml).as_ref() != Some(value) {
                         table.insert(key, Item::Value(to_toml(value)));

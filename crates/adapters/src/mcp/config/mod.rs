@@ -53,7 +53,9 @@ impl Configuration {
 
     /// Its servers, but for those that are switched off, to be put behind one proxy.
     pub fn servers(&self) -> Result<Vec<Server>, Error> {
-        let blame = |name: &str, why: Error| Error::Usage(format!("{}: {name}: {why}", self.path.display()));
+        let blame = |name: &str, why: Error| {
+            Error::Usage(format!("{}: {name}: {why}", self.path.display()))
+        };
         let mut servers = Vec::new();
         for (place, entry) in self.text.entries() {
             let name = place.last().map_or("", String::as_str);
@@ -86,8 +88,11 @@ impl Configuration {
 
     /// Unwraps each server, and keeps whatever else has been changed since.
     pub fn uninstall(&self, is_trial: bool) -> Result<Vec<Change>, Error> {
-        let ours = self.text.entries().into_iter().filter(|(_, one)| entry::unwrapped(one).is_some());
-        let changes: Vec<_> = ours.filter_map(|(mut place, _)| Some(Change { server: place.pop()?, skipped: None })).collect();
+        let ours =
+            self.text.entries().into_iter().filter(|(_, one)| entry::unwrapped(one).is_some());
+        let changes: Vec<_> = ours
+            .filter_map(|(mut place, _)| Some(Change { server: place.pop()?, skipped: None }))
+            .collect();
         if !is_trial && !changes.is_empty() {
             self.write(&self.path, &self.plain())?;
             drop(fs::remove_file(self.backup()));
@@ -102,7 +107,8 @@ impl Configuration {
         let mut plain = self.text.clone();
         for (place, entry) in self.text.entries() {
             let Some(unwrapped) = entry::unwrapped(&entry) else { continue };
-            let original = earlier.iter().find(|(at, _)| *at == place).map(|(_, original)| original);
+            let original =
+                earlier.iter().find(|(at, _)| *at == place).map(|(_, original)| original);
             let original = original.filter(|original| is_same(original, &unwrapped));
             plain.set(&place, original.unwrap_or(&unwrapped));
         }
@@ -126,5 +132,6 @@ impl Configuration {
 /// Whether `unwrapped` says what `original` said, in whatever spelling.
 fn is_same(original: &Entry, unwrapped: &Entry) -> bool {
     let again = Wrapper::new("writgate", Vec::new()).with_remote().wrapped("", original);
-    again.ok().and_then(|again| entry::unwrapped(&again)).map(Value::from) == Some(unwrapped.clone().into())
+    again.ok().and_then(|again| entry::unwrapped(&again)).map(Value::from)
+        == Some(unwrapped.clone().into())
 }

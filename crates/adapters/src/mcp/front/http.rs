@@ -17,7 +17,9 @@ use tokio::sync::{OwnedMutexGuard, mpsc};
 
 use super::intake::{self, header};
 use crate::mcp::link::headers::SESSION;
-use crate::mcp::message::{HEADER_MISMATCH, INVALID_REQUEST, MAX_BYTES, Message, NO_SUCH_METHOD, Unreadable};
+use crate::mcp::message::{
+    HEADER_MISMATCH, INVALID_REQUEST, MAX_BYTES, Message, NO_SUCH_METHOD, Unreadable,
+};
 use crate::mcp::peer::{Outgoing, Peer, cancellation};
 use crate::mcp::session::{Cancel, Session};
 use crate::mcp::{Error, Shared, fresh_id, lock};
@@ -50,15 +52,22 @@ struct Client {
 }
 
 impl Listener {
-    pub(in crate::mcp) async fn bind(shared: Arc<Shared>, address: &str, token: Option<String>) -> Result<Self, Error> {
+    pub(in crate::mcp) async fn bind(
+        shared: Arc<Shared>,
+        address: &str,
+        token: Option<String>,
+    ) -> Result<Self, Error> {
         let failed = || Error::io(format!("listen on {address}"));
         let places: Vec<_> = tokio::net::lookup_host(address).await.map_err(failed())?.collect();
         let token = token.filter(|token| !token.is_empty());
         if token.is_none() && !places.iter().all(|place| place.ip().is_loopback()) {
-            return Err(Error::Usage(format!("{address} is not loopback, so it needs --auth-token")));
+            return Err(Error::Usage(format!(
+                "{address} is not loopback, so it needs --auth-token"
+            )));
         }
         let socket = TcpListener::bind(&*places).await.map_err(failed())?;
-        let (address, common) = (socket.local_addr().map_err(failed())?, Client::new(&shared, true));
+        let (address, common) =
+            (socket.local_addr().map_err(failed())?, Client::new(&shared, true));
         common.session.start().await?;
         let front = Arc::new(Front { shared, token, common, sessions: Mutex::default() });
         Ok(Self { socket, address, front })
@@ -111,10 +120,16 @@ async fn handle(State(front): State<Arc<Front>>, request: Request) -> Response {
         Some(client.clone())
     });
     match (head.method, id, client) {
-        (_, Some(_), None) => refusal(StatusCode::NOT_FOUND, "that session has ended; initialize again"),
+        (_, Some(_), None) => {
+            refusal(StatusCode::NOT_FOUND, "that session has ended; initialize again")
+        }
         (Method::POST, _, client) => front.post(client, &head.headers, body).await,
         (Method::GET, _, Some(client)) => match client.general.try_lock_owned() {
-            Ok(general) => events(Stream { first: None, rest: Rest::General(general, client.session), cancel: None }),
+            Ok(general) => events(Stream {
+                first: None,
+                rest: Rest::General(general, client.session),
+                cancel: None,
+            }),
             Err(_) => refusal(StatusCode::CONFLICT, "this session has a stream already"),
         },
         (Method::DELETE, Some(id), Some(client)) => {
@@ -135,19 +150,25 @@ impl Front {
         if !kind.starts_with("application/json") {
             return refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send application/json");
         }
-        let message = match tokio::time::timeout(TIME_TO_SEND, axum::body::to_bytes(body, MAX_BYTES)).await {
-            Ok(Ok(bytes)) => match Message::parse(&bytes) {
-                Ok(message) => message,
-                Err(bad) => return json(StatusCode::BAD_REQUEST, &self.shared.refuse(bad).await),
-            },
-            Ok(Err(_)) => {
-                let refused = self.shared.refuse(Unreadable::too_long(&[])).await;
-                return json(StatusCode::PAYLOAD_TOO_LARGE, &refused);
-            }
-            Err(_) => return refusal(StatusCode::REQUEST_TIMEOUT, "the body did not arrive"),
-        };
+        let message =
+            match tokio::time::timeout(TIME_TO_SEND, axum::body::to_bytes(body, MAX_BYTES)).await {
+                Ok(Ok(bytes)) => match Message::parse(&bytes) {
+                    Ok(message) => message,
+                    Err(bad) => {
+                        return json(StatusCode::BAD_REQUEST, &self.shared.refuse(bad).await);
+                    }
+                },
+                Ok(Err(_)) => {
+                    let refused = self.shared.refuse(Unreadable::too_long(&[])).await;
+                    return json(StatusCode::PAYLOAD_TOO_LARGE, &refused);
+                }
+                Err(_) => return refusal(StatusCode::REQUEST_TIMEOUT, "the body did not arrive"),
+            };
         if let Some(name) = intake::contradiction(headers, &message) {
-            let why = self.shared.note(&format!("the header {name} is missing or contradicts the body")).await;
+            let why = self
+                .shared
+                .note(&format!("the header {name} is missing or contradicts the body"))
+                .await;
             return json(StatusCode::BAD_REQUEST, &message.rejected(HEADER_MISMATCH, &why));
         }
         if !message.is_request() {
@@ -155,14 +176,19 @@ impl Front {
             return StatusCode::ACCEPTED.into_response();
         }
         let greets = client.is_none() && message.method() == Some("initialize");
-        let client = if greets { Client::new(&self.shared, false) } else { client.unwrap_or(self.common.clone()) };
+        let client = if greets {
+            Client::new(&self.shared, false)
+        } else {
+            client.unwrap_or(self.common.clone())
+        };
         let ((outlet, mut rest), is_modern) = (mpsc::channel(256), message.is_modern());
         let (cancel, _) = client.session.request(message, outlet, intake::relayed(headers));
         let cancel = is_modern.then(|| Hangup(cancel));
         let first = rest.recv().await;
         let refused = first.as_ref().is_none_or(|first| first.message.0.contains_key("error"));
         let id = if greets && !refused { self.keep(client).await } else { None };
-        let streams = header(headers, "accept").is_none_or(|kinds| kinds.contains("text/event-stream") || kinds.contains("*/*"));
+        let streams = header(headers, "accept")
+            .is_none_or(|kinds| kinds.contains("text/event-stream") || kinds.contains("*/*"));
         let mut first = first;
         while !streams && first.as_ref().is_some_and(|first| first.message.method().is_some()) {
             first = rest.recv().await;
@@ -231,12 +257,18 @@ impl Stream {
 fn events(stream: Stream) -> Response {
     let body = futures_util::stream::unfold(stream, |mut stream| async move {
         let event = match tokio::time::timeout(HEARTBEAT, stream.next()).await {
-            Ok(next) => [b"event: message\ndata: ".as_slice(), &next?.message.line(), b"\n"].concat(),
+            Ok(next) => {
+                [b"event: message\ndata: ".as_slice(), &next?.message.line(), b"\n"].concat()
+            }
             Err(_) => b":\n\n".to_vec(),
         };
         Some((Ok::<_, Infallible>(event), stream))
     });
-    let headers = [("content-type", "text/event-stream"), ("cache-control", "no-cache"), ("x-accel-buffering", "no")];
+    let headers = [
+        ("content-type", "text/event-stream"),
+        ("cache-control", "no-cache"),
+        ("x-accel-buffering", "no"),
+    ];
     (headers, Body::from_stream(body)).into_response()
 }
 

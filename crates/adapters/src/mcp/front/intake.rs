@@ -14,14 +14,23 @@ pub(super) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> 
 
 /// Keeps out those without the token and, where there is none, web pages: one that rebinds its
 /// name to this machine still sends that name.
-pub(super) fn admit(headers: &HeaderMap, token: Option<&str>) -> Result<(), (StatusCode, &'static str)> {
+pub(super) fn admit(
+    headers: &HeaderMap,
+    token: Option<&str>,
+) -> Result<(), (StatusCode, &'static str)> {
     let is_local = |url: &str| Url::parse(url).is_ok_and(|url| is_loopback(&url));
     if !header(headers, "origin").is_none_or(is_local) {
-        return Err((StatusCode::FORBIDDEN, "web pages of other origins may not use this endpoint"));
+        return Err((
+            StatusCode::FORBIDDEN,
+            "web pages of other origins may not use this endpoint",
+        ));
     }
     let Some(token) = token else {
-        let is_ours = header(headers, "host").is_some_and(|host| is_local(&format!("http://{host}")));
-        return is_ours.then_some(()).ok_or((StatusCode::FORBIDDEN, "reach this endpoint as localhost"));
+        let is_ours =
+            header(headers, "host").is_some_and(|host| is_local(&format!("http://{host}")));
+        return is_ours
+            .then_some(())
+            .ok_or((StatusCode::FORBIDDEN, "reach this endpoint as localhost"));
     };
     let given = header(headers, "authorization").and_then(|value| value.split_once(' '));
     let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
@@ -36,7 +45,11 @@ pub(super) fn admit(headers: &HeaderMap, token: Option<&str>) -> Result<(), (Sta
 /// judged, so nothing further on may be routed by anything else.
 pub(super) fn contradiction(headers: &HeaderMap, message: &Message) -> Option<String> {
     let claims_modern = header(headers, REVISION).is_some_and(|revision| revision == MODERN);
-    if claims_modern && message.is_request() && !message.is_modern() && message.method() != Some("initialize") {
+    if claims_modern
+        && message.is_request()
+        && !message.is_modern()
+        && message.method() != Some("initialize")
+    {
         return Some(REVISION.into());
     }
     let is_wrong = |(name, value): &(String, String)| {
@@ -49,6 +62,9 @@ pub(super) fn contradiction(headers: &HeaderMap, message: &Message) -> Option<St
 
 /// The headers that go on to the server.
 pub(super) fn relayed(headers: &HeaderMap) -> Vec<(String, String)> {
-    let own = headers.iter().filter(|(name, _)| *name == REVISION || name.as_str().starts_with(PARAMETER));
-    own.filter_map(|(name, value)| Some((name.as_str().into(), value.to_str().ok()?.into()))).collect()
+    let own = headers
+        .iter()
+        .filter(|(name, _)| *name == REVISION || name.as_str().starts_with(PARAMETER));
+    own.filter_map(|(name, value)| Some((name.as_str().into(), value.to_str().ok()?.into())))
+        .collect()
 }

@@ -18,7 +18,10 @@ type Output = Box<dyn AsyncWrite + Send + Unpin>;
 /// How long the client has to take what is left once all is answered.
 const TIME_TO_READ: Duration = Duration::from_secs(30);
 
-pub(in crate::mcp) async fn serve(shared: &Arc<Shared>, stop: impl Future<Output = ()>) -> Result<(), Error> {
+pub(in crate::mcp) async fn serve(
+    shared: &Arc<Shared>,
+    stop: impl Future<Output = ()>,
+) -> Result<(), Error> {
     let ((outlet, outgoing), (finish, finished)) = (mpsc::channel(256), oneshot::channel());
     let session = Session::new(shared, Peer::new(outlet.clone(), false), false);
     session.start().await?;
@@ -88,19 +91,21 @@ fn streams() -> (Input, Output) {
         UnixStream::from_std(socket).ok()
     };
     let (stdin, stdout) = (std::io::stdin(), std::io::stdout());
-    let input: Input = match stdin.as_fd().try_clone_to_owned().and_then(pipe::Receiver::from_owned_fd) {
-        Ok(pipe) => Box::new(pipe),
-        Err(_) => match socket(stdin.as_fd()) {
-            Some(socket) => Box::new(socket),
-            None => Box::new(tokio::io::stdin()),
-        },
-    };
-    let output: Output = match stdout.as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd) {
-        Ok(pipe) => Box::new(pipe),
-        Err(_) => match socket(stdout.as_fd()) {
-            Some(socket) => Box::new(socket),
-            None => Box::new(tokio::io::stdout()),
-        },
-    };
+    let input: Input =
+        match stdin.as_fd().try_clone_to_owned().and_then(pipe::Receiver::from_owned_fd) {
+            Ok(pipe) => Box::new(pipe),
+            Err(_) => match socket(stdin.as_fd()) {
+                Some(socket) => Box::new(socket),
+                None => Box::new(tokio::io::stdin()),
+            },
+        };
+    let output: Output =
+        match stdout.as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd) {
+            Ok(pipe) => Box::new(pipe),
+            Err(_) => match socket(stdout.as_fd()) {
+                Some(socket) => Box::new(socket),
+                None => Box::new(tokio::io::stdout()),
+            },
+        };
     (input, output)
 }

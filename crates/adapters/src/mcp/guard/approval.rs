@@ -108,7 +108,9 @@ impl<'a> Approval<'a> {
             Reply::Done(_) => return Ok(Next::Drop),
             Reply::Denied(refused) => {
                 let is_over = matches!(refused.denial.code, Code::RunEnded | Code::RunHalted);
-                if is_over && self.shared.run.renew(&self.shared.kernel).await? != refused.call.run() {
+                if is_over
+                    && self.shared.run.renew(&self.shared.kernel).await? != refused.call.run()
+                {
                     self.shared.servers.iter().for_each(|served| served.1.clear());
                     // A call that was cut short must not run twice.
                     if !has_run {
@@ -126,7 +128,9 @@ impl<'a> Approval<'a> {
                 return Ok(Next::Repeat);
             }
             Said::Dismissed => return Ok(Next::Respond(self.queued(request, &held))),
-            _ if !self.peer.elicits(request) => return Ok(Next::Respond(self.queued(request, &held))),
+            _ if !self.peer.elicits(request) => {
+                return Ok(Next::Respond(self.queued(request, &held)));
+            }
             Said::Nothing | Said::Answered(_) | Said::Earlier(_) => {}
         }
         let form = json!({"method": "elicitation/create", "params": self.form(&held).await?});
@@ -141,7 +145,8 @@ impl<'a> Approval<'a> {
             });
             return Ok(Next::Respond(request.answered(result)));
         }
-        let Some((id, response)) = self.peer.ask(&self.caller.outlet, Message::new(form)).await else {
+        let Some((id, response)) = self.peer.ask(&self.caller.outlet, Message::new(form)).await
+        else {
             return Ok(Next::Respond(self.queued(request, &held)));
         };
         let (mut cancelled, mut elsewhere) = (false, false);
@@ -166,7 +171,8 @@ impl<'a> Approval<'a> {
         let Said::Answered(question) = &self.said else { return };
         let Some(Value::Object(result)) = response.0.get_mut("result") else { return };
         if result.get("resultType").is_some_and(|kind| kind == "input_required")
-            && let Some(key) = self.park(result.get("requestState").cloned(), question.clone(), None)
+            && let Some(key) =
+                self.park(result.get("requestState").cloned(), question.clone(), None)
         {
             result.insert("requestState".into(), key.into());
         }
@@ -232,7 +238,8 @@ impl<'a> Approval<'a> {
 
     /// The call as the queue shows it, with its secrets masked.
     async fn form(&self, held: &Pending) -> Result<Value, Error> {
-        let queued = self.shared.kernel.held().await?.into_iter().find(|one| one.id == held.approval);
+        let queued =
+            self.shared.kernel.held().await?.into_iter().find(|one| one.id == held.approval);
         let mut lines = vec![format!("Writgate: allow {}?", self.call.capability()), String::new()];
         for (name, value) in queued.iter().flat_map(|queued| queued.call.args()) {
             let mut line = format!("{}: {value}", name.escape_debug());

@@ -20,7 +20,8 @@ use super::peer::{Caller, Peer, Turn};
 use super::{Error, Pin, Post, Shared};
 
 /// The methods beside `tools/call` whose results a model reads.
-const READS: [&str; 5] = ["resources/read", "prompts/get", "tasks/get", "tasks/result", "tasks/list"];
+const READS: [&str; 5] =
+    ["resources/read", "prompts/get", "tasks/get", "tasks/result", "tasks/list"];
 /// How much of a tool's change a question shows, in bytes.
 const MAX_DIFFERENCE: usize = 1200;
 
@@ -56,7 +57,8 @@ impl Guard<'_> {
         paths::anchor(post, self.peer, request)?;
         let (action, arguments) = subject(post, request)?;
         let asked = Request::new(&post.capability(&action), arguments)?.whole();
-        let mut approval = Approval::resume(shared, self.peer, self.caller, request, &asked).await?;
+        let mut approval =
+            Approval::resume(shared, self.peer, self.caller, request, &asked).await?;
         let is_tool = request.method() == Some("tools/call");
         loop {
             let pin = if is_tool { post.pin(&action).await? } else { None };
@@ -69,7 +71,8 @@ impl Guard<'_> {
             let concerns = Vec::from_iter(changed.map(concern));
 
             let (tell, outcome) = oneshot::channel();
-            let (link, sent, turn) = (self.link.clone(), request.clone(), std::mem::take(&mut turn));
+            let (link, sent, turn) =
+                (self.link.clone(), request.clone(), std::mem::take(&mut turn));
             let (began, mut has_begun) = oneshot::channel();
             let forward = move || {
                 began.send(()).unwrap_or_default();
@@ -77,7 +80,8 @@ impl Guard<'_> {
             };
             let frame = match shared.run.current().call_with(asked, concerns, forward).await? {
                 Reply::Done(frame) => frame,
-                other => match approval.settle(request, other, has_begun.try_recv().is_ok()).await? {
+                other => match approval.settle(request, other, has_begun.try_recv().is_ok()).await?
+                {
                     Next::Repeat => continue,
                     Next::Respond(response) => return Ok(Some(response.into())),
                     Next::Drop => return Ok(None),
@@ -101,8 +105,10 @@ impl Guard<'_> {
 /// The action within the server's capability, and its arguments.
 fn subject(post: &Post, request: &Message) -> Result<(String, Value), Error> {
     let invalid = |why: &str| Error::Invalid(writgate_runtime::core::Invalid::new(why));
-    let text = |name| request.text(name).ok_or_else(|| invalid(&format!("`{name}` must be a string")));
-    let (method, given) = (request.method().unwrap_or_default(), request.param("arguments").cloned());
+    let text =
+        |name| request.text(name).ok_or_else(|| invalid(&format!("`{name}` must be a string")));
+    let (method, given) =
+        (request.method().unwrap_or_default(), request.param("arguments").cloned());
     let arguments = match method {
         "tools/call" if READS.contains(&text("name")?) => {
             return Err(invalid("a tool cannot have the name of a method"));
@@ -176,7 +182,9 @@ async fn forward(
     drop(tell.send(Ok((answer, Lifted::from(&mut result)))));
     match error {
         Some(error) => Err(Fault::new(FaultKind::Failed, error.to_string())),
-        None if result.get("isError") == Some(&Value::Bool(true)) => Ok(Payload::unsuccessful(result)),
+        None if result.get("isError") == Some(&Value::Bool(true)) => {
+            Ok(Payload::unsuccessful(result))
+        }
         None => Ok(Payload::new(result)),
     }
 }
@@ -215,7 +223,12 @@ pub(super) async fn pushed_result(post: &Post, mut notification: Message) -> Opt
     let asked = Request::new(&post.capability("tasks/get"), arguments).ok()?.whole();
     let mut params = notification.0.shift_remove("params")?;
     let lifted = Lifted::from(&mut params);
-    let reply = post.shared.run.current().call_with(asked, Vec::new(), || async { Ok(Payload::new(params)) }).await;
+    let reply = post
+        .shared
+        .run
+        .current()
+        .call_with(asked, Vec::new(), || async { Ok(Payload::new(params)) })
+        .await;
     let Ok(Reply::Done(frame)) = reply else { return None };
     let params = lifted.restored(frame.result().ok()?.clone(), &frame, true).ok()?;
     notification.0.insert("params".into(), params);
@@ -230,5 +243,6 @@ fn denied(request: &Message, Denied { denial, .. }: &Denied) -> Message {
 /// The response when the kernel itself has failed.
 pub(super) fn broken(shared: &Shared, request: &Message, error: &Error) -> Message {
     shared.warn(&error.to_string());
-    request.failed(FAILED, &shared.kernel.firewall().redact_text(&format!("Writgate failed: {error}")))
+    request
+        .failed(FAILED, &shared.kernel.firewall().redact_text(&format!("Writgate failed: {error}")))
 }

@@ -29,15 +29,21 @@ pub(super) fn anchor(post: &Post, peer: &Peer, request: &mut Message) -> Result<
         false => peer.first_root().or_else(|| server.folders().into_iter().next()),
     };
     let arguments = request.params_mut().and_then(|all| all.get_mut("arguments")?.as_object_mut());
-    for (_, value) in arguments.into_iter().flatten().filter(|(name, _)| names.contains(&&***name)) {
+    for (_, value) in arguments.into_iter().flatten().filter(|(name, _)| names.contains(&&***name))
+    {
         let paths = match value {
             Value::Array(paths) => paths.as_mut_slice(),
             one => std::slice::from_mut(one),
         };
         for path in paths {
             let Value::String(path) = path else { continue };
-            if is_git && (path.contains('$') || path.starts_with('~') && !Path::new(path).starts_with("~")) {
-                return Err(Invalid::new("the Git server expands `$` and `~user`; write the path out"));
+            if is_git
+                && (path.contains('$')
+                    || path.starts_with('~') && !Path::new(path).starts_with("~"))
+            {
+                return Err(Invalid::new(
+                    "the Git server expands `$` and `~user`; write the path out",
+                ));
             }
             let is_relative = !path.starts_with('/') && !Path::new(path).starts_with("~");
             let Some(base) = is_relative.then(base).flatten() else { continue };
@@ -58,7 +64,8 @@ pub(super) fn resource(post: &Post, uri: &str) -> Value {
         url.set_host(None).ok()?;
         url.to_file_path().ok()
     });
-    let is_real = |path: &Path| path.starts_with(&post.shared.root) || path.symlink_metadata().is_ok();
+    let is_real =
+        |path: &Path| path.starts_with(&post.shared.root) || path.symlink_metadata().is_ok();
     match (local.filter(|path| is_real(path)), url.as_ref().map(Url::scheme)) {
         (Some(path), _) => json!({"uri": uri, "path": path.to_string_lossy()}),
         (None, Some("http" | "https")) => json!({"uri": uri, "url": uri}),
@@ -78,14 +85,17 @@ pub(super) fn unmask(post: &Post, request: &mut Message) -> Result<(), String> {
         return Ok(());
     };
     let written = arguments.get(if is_edit { "edits" } else { "content" });
-    let has_mask = |text: &Value| text.as_str().map_or_else(|| text.to_string().contains(MASK), |text| text.contains(MASK));
+    let has_mask = |text: &Value| {
+        text.as_str().map_or_else(|| text.to_string().contains(MASK), |text| text.contains(MASK))
+    };
     if !written.is_some_and(has_mask) {
         return Ok(());
     }
     let path = arguments.get("path").and_then(Value::as_str).unwrap_or_default();
     let Some(original) = present_text(&post.shared.root, path) else { return Ok(()) };
     let kernel = &post.shared.kernel;
-    let restore = |edited: &str| kernel.firewall().restore(&original, edited).map_err(|why| why.to_string());
+    let restore =
+        |edited: &str| kernel.firewall().restore(&original, edited).map_err(|why| why.to_string());
     if !is_edit {
         if let Some(Value::String(content)) = arguments.get_mut("content") {
             *content = restore(content)?.text;

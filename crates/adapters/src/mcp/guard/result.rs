@@ -45,7 +45,10 @@ impl Lifted {
     ) -> Result<Value, String> {
         let notes = format!("Writgate: {}", frame.warnings().join("; "));
         let is_broken = match frame.truncated() {
-            true => !self.blobs.iter().all(|(_, bytes)| bytes.is_some()) || shape(Some(&result)) != self.shape,
+            true => {
+                !self.blobs.iter().all(|(_, bytes)| bytes.is_some())
+                    || shape(Some(&result)) != self.shape
+            }
             false => has_schema && shape(result.get("structuredContent")) != self.structure,
         };
         if is_broken {
@@ -62,7 +65,8 @@ impl Lifted {
                 *text = bytes.unwrap_or_else(|| STANDARD.encode(&*text));
             }
         }
-        if let Some(Value::Array(blocks)) = result.get_mut("content").filter(|_| frame.truncated()) {
+        if let Some(Value::Array(blocks)) = result.get_mut("content").filter(|_| frame.truncated())
+        {
             blocks.push(json!({"type": "text", "text": notes}));
         }
         if let Some(fields) = result.as_object_mut() {
@@ -113,7 +117,8 @@ fn shape(value: Option<&Value>) -> u64 {
         let count = items.chain(fields).inspect(|inner| add(inner, hasher)).count();
         // The firewall's marker may stand where the one thing that it cut stood.
         let last = value.as_array().and_then(|items| items.last()?.as_str());
-        let is_cut = value.get("…").is_some() || last.is_some_and(|text| text.starts_with("[cut: "));
+        let is_cut =
+            value.get("…").is_some() || last.is_some_and(|text| text.starts_with("[cut: "));
         (count, is_cut).hash(hasher);
     }
     let mut hasher = DefaultHasher::new();

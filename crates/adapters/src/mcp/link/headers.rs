@@ -17,7 +17,8 @@ pub(in crate::mcp) fn standard(message: &Message) -> Vec<(String, String)> {
         Some("resources/read") => message.text("uri"),
         _ => None,
     };
-    let all = [(REVISION, message.revision()), ("mcp-method", message.method()), ("mcp-name", name)];
+    let all =
+        [(REVISION, message.revision()), ("mcp-method", message.method()), ("mcp-name", name)];
     all.into_iter().filter_map(|(header, value)| Some((header.into(), value?.into()))).collect()
 }
 

@@ -148,10 +148,13 @@ impl Connection {
         turn: Turn,
     ) -> Result<Answer, Failure> {
         let expected = self.exchange.expect(request, caller.outlet.clone());
-        let (request, serial, events) = expected.map_err(|why| Failure::Broken(self.blame(&why)))?;
+        let (request, serial, events) =
+            expected.map_err(|why| Failure::Broken(self.blame(&why)))?;
         let posting = match &self.wire {
             Wire::Process(process) => {
-                process.send(&request).unwrap_or_else(|why| self.exchange.fail(&request.key(), why));
+                process
+                    .send(&request)
+                    .unwrap_or_else(|why| self.exchange.fail(&request.key(), why));
                 None
             }
             Wire::Remote(remote) => Some(remote.request(&request, &caller.headers)),

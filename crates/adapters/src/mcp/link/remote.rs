@@ -172,7 +172,10 @@ impl Remote {
 
     fn begin(&self, method: Method, revision: Option<&str>) -> RequestBuilder {
         let state = lock(&self.state);
-        let own = [(SESSION, state.session.as_deref()), (REVISION, revision.or(state.revision.as_deref()))];
+        let own = [
+            (SESSION, state.session.as_deref()),
+            (REVISION, revision.or(state.revision.as_deref())),
+        ];
         let request = self.client.request(method, self.address.url.clone());
         own.into_iter()
             .filter_map(|(name, value)| Some((name, value?)))

@@ -60,7 +60,8 @@ mod tests {
 
     #[test]
     fn events_are_the_same_wherever_the_stream_is_cut() {
-        let stream = b": hi\r\nid: 7\r\ndata:\r\n\r\nevent: message\rdata: [1,\r\ndata:2]\n\ndata: 3";
+        let stream =
+            b": hi\r\nid: 7\r\ndata:\r\n\r\nevent: message\rdata: [1,\r\ndata:2]\n\ndata: 3";
         for cut in 0..stream.len() {
             let (mut events, (head, tail)) = (Events::default(), stream.split_at(cut));
             let all = [events.feed(head).unwrap(), events.feed(tail).unwrap()].concat();

@@ -33,13 +33,18 @@ pub(crate) struct Install {
     remote: bool,
 }
 
-pub(super) fn install(settings: &Settings, args: &Install, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) fn install(
+    settings: &Settings,
+    args: &Install,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     if settings.policy.is_some() {
         settings.policy()?.load(&settings.rooted().places()?)?;
     }
     // A URL may hold a password, and anyone can read a command line.
-    let (variables, flags): (Vec<_>, Vec<_>) =
-        super::pinned(settings)?.into_iter().partition(|(flag, value)| *flag == "home" || value.contains("://"));
+    let (variables, flags): (Vec<_>, Vec<_>) = super::pinned(settings)?
+        .into_iter()
+        .partition(|(flag, value)| *flag == "home" || value.contains("://"));
     let flags = flags.into_iter().flat_map(|(flag, value)| [format!("--{flag}"), value]).collect();
     let mut wrapper = Wrapper::new(&std::env::current_exe()?.to_string_lossy(), flags);
     for (flag, value) in variables {
@@ -48,7 +53,8 @@ pub(super) fn install(settings: &Settings, args: &Install, screen: &mut Screen) 
     wrapper = if args.sandbox { wrapper.with_sandbox() } else { wrapper };
     wrapper = if args.remote { wrapper.with_remote() } else { wrapper };
     let is_trial = args.target.dry_run;
-    if each(&args.target, "wrapped", screen, |file| file.install(&wrapper, is_trial))? && !is_trial {
+    if each(&args.target, "wrapped", screen, |file| file.install(&wrapper, is_trial))? && !is_trial
+    {
         screen.line("Restart the client. `writgate mcp uninstall` undoes this.")?;
     }
     Ok(Outcome::Fine)
@@ -68,7 +74,8 @@ fn each(
 ) -> Result<bool, Error> {
     // A file that cannot be read stops it before any is changed.
     let paths = files(target)?;
-    let files = paths.iter().map(|path| Configuration::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let files =
+        paths.iter().map(|path| Configuration::read(path)).collect::<Result<Vec<_>, _>>()?;
     let done = if target.dry_run { format!("would be {done}") } else { done.into() };
     let (mut report, mut any) = (Vec::new(), false);
     for (path, file) in paths.iter().zip(files) {
@@ -78,11 +85,15 @@ fn each(
             any |= skipped.is_none();
             match skipped {
                 None => screen.parts(&[(GOOD, &format!("  {done}  ")), (PLAIN, server)])?,
-                Some(why) => screen.parts(&[(WARY, &"  left     "), (PLAIN, &format!("{server}: {why}"))])?,
+                Some(why) => {
+                    screen.parts(&[(WARY, &"  left     "), (PLAIN, &format!("{server}: {why}"))])?
+                }
             }
         }
         let backup = Some(file.backup()).filter(|backup| backup.exists());
-        backup.iter().try_for_each(|backup| screen.line(format_args!("  backup   {}", backup.display())))?;
+        backup
+            .iter()
+            .try_for_each(|backup| screen.line(format_args!("  backup   {}", backup.display())))?;
         if changes.is_empty() {
             screen.line("  nothing to do")?;
         }
@@ -104,8 +115,12 @@ fn files(target: &Target) -> Result<Vec<PathBuf>, Error> {
             || word == "claude" && client.name().starts_with("claude")
     };
     let word = target.config.as_ref().or(target.target.as_ref());
-    let clients: Vec<_> = Client::ALL.iter().filter(|client| word.is_none_or(|word| is_meant(client, word))).collect();
-    let names = |clients: &[&Client]| clients.iter().map(|one| one.name()).collect::<Vec<_>>().join(", ");
+    let clients: Vec<_> = Client::ALL
+        .iter()
+        .filter(|client| word.is_none_or(|word| is_meant(client, word)))
+        .collect();
+    let names =
+        |clients: &[&Client]| clients.iter().map(|one| one.name()).collect::<Vec<_>>().join(", ");
     if let Some(path) = word.map(PathBuf::from).filter(|_| clients.is_empty()) {
         if path.exists() {
             return Ok(vec![path]);
@@ -114,9 +129,13 @@ fn files(target: &Target) -> Result<Vec<PathBuf>, Error> {
         return Err(Error::usage(format!("{path} is neither a file nor one of {known}")));
     }
     let (home, here) = (std::env::home_dir(), std::env::current_dir()?);
-    let found: Vec<_> = clients.iter().flat_map(|client| client.files(home.as_deref(), &here)).collect();
+    let found: Vec<_> =
+        clients.iter().flat_map(|client| client.files(home.as_deref(), &here)).collect();
     if found.is_empty() {
-        return Err(Error::usage(format!("found no configuration of {}; name its file", names(&clients))));
+        return Err(Error::usage(format!(
+            "found no configuration of {}; name its file",
+            names(&clients)
+        )));
     }
     Ok(found)
 }

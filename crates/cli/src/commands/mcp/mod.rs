@@ -52,14 +52,20 @@ enum Action {
     },
 }
 
-pub(crate) async fn run(settings: &Settings, command: Command, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(crate) async fn run(
+    settings: &Settings,
+    command: Command,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let Command::Mcp(args) = command;
     match args.action {
         None => proxy::run(settings, args.proxy, screen).await,
         Some(Action::Install(install)) => install::install(settings, &install, screen),
         Some(Action::Uninstall(target)) => install::uninstall(&target, screen),
         Some(Action::Pins { server }) => pins::list(settings, server.as_deref(), screen).await,
-        Some(Action::Accept { server, tool }) => pins::accept(settings, &server, tool.as_deref(), screen).await,
+        Some(Action::Accept { server, tool }) => {
+            pins::accept(settings, &server, tool.as_deref(), screen).await
+        }
     }
 }
 
@@ -75,7 +81,8 @@ impl From<mcp::Error> for Error {
 /// The settings that another `writgate` needs in order to act as this one, from any folder. Each is
 /// the name of a flag, and its value.
 fn pinned(settings: &Settings) -> Result<Vec<(&'static str, String)>, Error> {
-    let is_preset = settings.policy.is_some() && matches!(settings.policy()?, writgate_runtime::PolicyChoice::Preset(_));
+    let is_preset = settings.policy.is_some()
+        && matches!(settings.policy()?, writgate_runtime::PolicyChoice::Preset(_));
     let given = [
         ("policy", settings.policy.as_ref().map(std::path::PathBuf::from)),
         ("root", settings.root.clone()),

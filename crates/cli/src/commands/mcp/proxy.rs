@@ -53,7 +53,11 @@ pub(crate) struct Args {
     command: Vec<String>,
 }
 
-pub(super) async fn run(settings: &Settings, args: Args, screen: &mut Screen) -> Result<Outcome, Error> {
+pub(super) async fn run(
+    settings: &Settings,
+    args: Args,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
     let mut builder = Proxy::builder(settings.governed(Preset::Assistant)?).on_notice(tell);
     for server in servers(&args)? {
         builder = builder.server(if args.sandbox { sandboxed(settings, server)? } else { server });
@@ -63,6 +67,9 @@ pub(super) async fn run(settings: &Settings, args: Args, screen: &mut Screen) ->
     builder = args.prompt.into_iter().fold(builder, |builder, prompt| builder.prompt(prompt));
     builder = args.timeout.into_iter().fold(builder, |builder, timeout| builder.timeout(timeout));
     let (stop, proxy) = (stop_signal()?, builder.build().await?);
+    if proxy.observes() {
+        screen::note(WARY, "OBSERVE MODE", &"calls that the policy would stop are let through");
+    }
     let Some(address) = args.listen else {
         proxy.serve_stdio(stop).await?;
         // A read of a terminal cannot be cancelled, and the runtime would wait for it.
@@ -84,7 +91,10 @@ pub(super) async fn run(settings: &Settings, args: Args, screen: &mut Screen) ->
 fn servers(args: &Args) -> Result<Vec<Server>, Error> {
     // WRITGATE_URL also tells the client libraries where a sidecar is.
     let is_other = !args.command.is_empty() || args.config.is_some() || args.builtin;
-    let url = args.url.as_ref().filter(|url| !is_other || std::env::var("WRITGATE_URL").ok().as_ref() != Some(url));
+    let url = args
+        .url
+        .as_ref()
+        .filter(|url| !is_other || std::env::var("WRITGATE_URL").ok().as_ref() != Some(url));
     let mut server = match (args.command.as_slice(), url, &args.config, args.builtin) {
         ([], None, None, true) => return Ok(Vec::new()),
         ([], None, Some(file), false) => return Ok(Configuration::read(file)?.servers()?),
@@ -97,12 +107,17 @@ fn servers(args: &Args) -> Result<Vec<Server>, Error> {
         }
     };
     for header in &args.header {
-        let (name, value) = header.split_once(':').ok_or_else(|| Error::usage("--header is `NAME: VALUE`"))?;
+        let (name, value) =
+            header.split_once(':').ok_or_else(|| Error::usage("--header is `NAME: VALUE`"))?;
         server = server.with_header(name, value)?;
     }
     for header in &args.header_env {
-        let given = header.split_once('=').and_then(|(name, variable)| Some((name, std::env::var(variable).ok()?)));
-        let (name, value) = given.ok_or_else(|| Error::usage("--header-env is `NAME=VARIABLE`, and the variable must be set"))?;
+        let given = header
+            .split_once('=')
+            .and_then(|(name, variable)| Some((name, std::env::var(variable).ok()?)));
+        let (name, value) = given.ok_or_else(|| {
+            Error::usage("--header-env is `NAME=VARIABLE`, and the variable must be set")
+        })?;
         server = server.with_header(name, &value)?;
     }
     Ok(vec![match &args.name {
@@ -114,7 +129,9 @@ fn servers(args: &Args) -> Result<Vec<Server>, Error> {
 /// `server` under `writgate exec`, with the proxy's own policy and ledger.
 fn sandboxed(settings: &Settings, mut server: Server) -> Result<Server, Error> {
     if let Some(obstacle) = writgate_sandbox::support().obstacle() {
-        return Err(Error::usage(format!("there is no sandbox here, so nothing was run ({obstacle})")));
+        return Err(Error::usage(format!(
+            "there is no sandbox here, so nothing was run ({obstacle})"
+        )));
     }
     let mut pinned = super::pinned(settings)?;
     if settings.policy.is_none() && !settings.policy_was_found() {
@@ -144,7 +161,8 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
         tokio::select! {

@@ -1,1 +1,12 @@
-//! The MCP proxy.
+//! The MCP proxy. Each test plays both the client and the servers; `cargo xtask mcp` has real ones.
+
+mod approvals;
+mod bad_input;
+mod builtin;
+mod ends;
+mod files;
+mod http;
+mod install;
+mod pins;
+mod relay;
+mod shared;
