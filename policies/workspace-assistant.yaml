@@ -11,7 +11,11 @@ entitlements:
     constraints: {allowedHosts: ["*"]}
   - toolClass: database
     actions: [query]
-  - toolClass: [file, shell, memory, mcp, tool]
+  # With no allowedHosts this opens no network to the sandbox. It lets a person approve a command
+  # that names a server on this machine, such as `curl localhost:3000`.
+  - toolClass: shell
+    constraints: {allowedNetworks: [127.0.0.0/8, "::1/128"]}
+  - toolClass: [file, memory, mcp, tool]
 
 rules:
   # Files, whichever tool touches them.
@@ -20,6 +24,12 @@ rules:
     match: {secret: true, outsideRoot: true}
     decision: deny
     reason: secrets outside the workspace are no part of the task
+
+  - id: ask-derived-sensitive-egress
+    priority: 710
+    match: {taintSources: [derived-sensitive], egress: true}
+    decision: require-approval
+    reason: the run holds data derived from another principal's secrets
 
   - id: ask-workspace-secrets
     priority: 720
@@ -71,7 +81,7 @@ rules:
             - ~/.cache/uv
             - ~/.m2/repository
             - ~/.gradle/caches
-        - path: /dev/null
+        - path: [/dev/null, ~/.claude/plans]
     decision: allow
 
   - id: ask-outside-root

@@ -2,21 +2,25 @@
 
 use std::fs::{File, OpenOptions};
 use std::path::PathBuf;
-use std::sync::atomic::AtomicI32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 use writgate_core::Commit;
 
 use super::database::{Database, Identity, explain, patiently};
 use super::records::{self, Appended};
 use super::{beside, entries, schema};
+use crate::lines::PATIENCE;
 use crate::{AuditError, Head, lock};
 
 /// The write-ahead log is folded into the main file at this many pages, as SQLite itself would.
 const FOLD_AT: i32 = 1000;
+/// A short-lived process leaves a log of fewer pages than this. The next opening reads them all.
+const KEEP_BELOW: i32 = 128;
 
 /// The writable side of a [`Database`].
 pub(super) struct Store {
@@ -31,10 +35,17 @@ pub(super) struct Store {
     /// The size that was last folded, or found impossible to fold because of a reader.
     folded: AtomicI32,
     modified: Mutex<Option<SystemTime>>,
+    /// This process has committed since it last synced.
+    has_unsynced: AtomicBool,
+    is_short_lived: bool,
 }
 
 impl Store {
-    pub(super) fn new(database: Arc<Database>, id: String) -> Result<Self, AuditError> {
+    pub(super) fn new(
+        database: Arc<Database>,
+        id: String,
+        is_short_lived: bool,
+    ) -> Result<Self, AuditError> {
         let wal_path = beside(database.path(), "-wal");
         let fail = |error| AuditError::io(&wal_path, error);
         let wal = OpenOptions::new().write(true).open(&wal_path).map_err(fail)?;
@@ -49,7 +60,18 @@ impl Store {
         lock(&database.main).wal_hook(Some(note)).map_err(|e| explain(database.path(), e))?;
         let modified = Mutex::new(database.in_place()?.modified().ok());
         let folded = AtomicI32::new(0);
-        Ok(Self { database, id, wal, wal_path, wal_identity, wal_pages, folded, modified })
+        Ok(Self {
+            database,
+            id,
+            wal,
+            wal_path,
+            wal_identity,
+            wal_pages,
+            folded,
+            modified,
+            has_unsynced: AtomicBool::new(false),
+            is_short_lived,
+        })
     }
 
     /// Applies `commits` in one transaction. Each that conflicts is left out, and gives `None`.
@@ -66,8 +88,9 @@ impl Store {
             }
             Ok(appended)
         };
-        transact(main, || commits.map(apply).collect())
-            .map_err(|error| explain(self.database.path(), error))
+        let applied = transact(main, || commits.map(apply).collect());
+        self.has_unsynced.store(true, SeqCst);
+        applied.map_err(|error| explain(self.database.path(), error))
     }
 
     /// Notes that `signed` need no further checkpoint. If this fails they are signed again.
@@ -81,9 +104,55 @@ impl Store {
         }));
     }
 
+    /// Removes the records up to each of `cuts`, in transactions that let other writers in between.
+    pub(super) fn remove(&self, cuts: &[Head]) -> Result<u64, AuditError> {
+        const AT_ONCE: u64 = 10_000;
+        let (mut removed, mut rest) = (0, cuts);
+        while !rest.is_empty() {
+            self.confirm(&lock(&self.database.main))?;
+            let batch = patiently(PATIENCE, || {
+                let main = lock(&self.database.main);
+                self.fold(&main);
+                transact(&main, || {
+                    let (mut rows, mut left) = (0, rest);
+                    while let Some((cut, later)) = left.split_first().filter(|_| rows < AT_ONCE) {
+                        (rows, left) = (rows + records::remove(&main, cut)?, later);
+                    }
+                    Ok((rows, left))
+                })
+            });
+            let (rows, left) = batch.map_err(|error| explain(self.database.path(), error))?;
+            (removed, rest) = (removed + rows, left);
+            // Other processes poll for the lock, and would never find it free.
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        // The log still holds the old pages. A reader may prevent this, and then they go later.
+        let main = lock(&self.database.main);
+        drop(main.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())));
+        Ok(removed)
+    }
+
     /// Makes all that any process has committed survive a loss of power.
     pub(super) fn sync(&self) -> Result<(), AuditError> {
-        self.wal.sync_data().map_err(|error| AuditError::io(&self.wal_path, error))
+        self.has_unsynced.store(false, SeqCst);
+        self.wal.sync_data().map_err(|error| {
+            self.has_unsynced.store(true, SeqCst);
+            AuditError::io(&self.wal_path, error)
+        })
+    }
+
+    /// Makes this process's own commits, and all before them, survive a loss of power.
+    pub(super) fn sync_own(&self) -> Result<(), AuditError> {
+        if self.has_unsynced.load(SeqCst) { self.sync() } else { Ok(()) }
+    }
+
+    /// Readies the file for the last connection's closing.
+    pub(super) fn close(&self) {
+        let main = lock(&self.database.main);
+        self.fold(&main);
+        if self.is_short_lived && (1..KEEP_BELOW).contains(&self.wal_pages.load(Relaxed)) {
+            drop(main.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true));
+        }
     }
 
     pub(super) fn needs_folding(&self) -> bool {
