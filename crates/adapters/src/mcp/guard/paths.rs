@@ -102,7 +102,7 @@ pub(super) fn unmask(post: &Post, request: &mut Message) -> Result<(), String> {
         }
         return Ok(());
     }
-    let mut edited = kernel.firewall().redact_text(&original).into_owned();
+    let mut edited = kernel.firewall().redact_file(&original).into_owned();
     if edited == original {
         return Ok(());
     }

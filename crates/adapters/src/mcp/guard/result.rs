@@ -9,8 +9,8 @@ use writgate_runtime::Frame;
 
 /// What the firewall sees in place of bytes that are no text.
 const BINARY: &str = "[binary]";
-/// The protocol's own state, which a client hands back and a model does not read.
-const OPAQUE: [&str; 2] = ["requestState", "inputRequests"];
+/// The parts of a request for input, which the client deals with and the agent does not read.
+const OPAQUE: [&str; 4] = ["resultType", "requestState", "inputRequests", "_meta"];
 
 /// What was taken out of a result, and the shape of what was left.
 pub(super) struct Lifted {

@@ -11,6 +11,7 @@ use crate::settings::Settings;
 use crate::{Error, Outcome};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub(crate) struct Args {
     /// The server's name in rules, as in mcp.NAME.TOOL [default: from its command or host]
     #[arg(long)]

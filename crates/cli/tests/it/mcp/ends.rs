@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::machine::Machine;
 
 pub(super) const MODERN: &str = "2026-07-28";
+pub(super) const PATIENCE: Duration = Duration::from_secs(40);
 
 /// One end of a stream of JSON lines.
 pub(super) struct End {
@@ -36,7 +37,7 @@ impl End {
 
     #[track_caller]
     pub(super) fn line(&self) -> String {
-        self.lines.recv_timeout(Duration::from_secs(50)).unwrap()
+        self.lines.recv_timeout(PATIENCE).unwrap()
     }
 
     #[track_caller]

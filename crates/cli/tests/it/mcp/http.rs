@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::mpsc::channel;
 
 use serde_json::{Value, json};
 
@@ -18,6 +19,7 @@ fn post(url: &Value, headers: &[&str], body: &Value) -> TcpStream {
     }
     headers.iter().for_each(|header| head += &format!("{header}\r\n"));
     let (mut stream, body) = (TcpStream::connect(address).unwrap(), body.to_string());
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
     write!(stream, "{head}Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
     stream
 }
@@ -30,7 +32,13 @@ fn response(mut stream: TcpStream) -> String {
 
 /// Takes a request as a server does, and sends `reply`. Gives its head, in lower case.
 fn serve(listener: &TcpListener, status: &str, headers: &str, body: &str) -> String {
-    let (mut stream, _) = listener.accept().unwrap();
+    let (listener, (sender, accepted)) = (listener.try_clone().unwrap(), channel());
+    std::thread::spawn(move || {
+        let connection = listener.accept();
+        drop(listener);
+        sender.send(connection)
+    });
+    let (mut stream, _) = accepted.recv_timeout(PATIENCE).unwrap().unwrap();
     let mut reader = BufReader::new(&stream);
     let head: Vec<_> =
         reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();

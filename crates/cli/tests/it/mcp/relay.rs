@@ -138,7 +138,7 @@ fn a_result_that_would_break_its_schema_is_an_error() {
     let mut pair = Pair::start(
         &machine,
         "notes",
-        policy(&machine, "firewall: {budget: {characters: 2000, items: 5}}"),
+        policy(&machine, "firewall: {maxCharacters: 2000, maxRows: 5}"),
     );
     let rows = |count| json!({"content": [], "structuredContent": {"rows": vec![1; count]}});
     assert_eq!(pair.passes(call("list_notes", json!({})), rows(5)), rows(5));
