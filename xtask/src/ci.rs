@@ -2,7 +2,17 @@ use std::time::Instant;
 
 use xshell::{Shell, cmd};
 
-use crate::{Result, agentdojo, layers, metadata};
+use crate::{Result, agentdojo, clients, console, layers, mcp, metadata};
+
+/// The stages that try the built binary with other people's programs.
+const OUTSIDE: [(&str, Check); 4] = [
+    ("mcp", mcp::check),
+    ("console", console::check),
+    ("agentdojo", agentdojo::slice),
+    ("clients", clients::check),
+];
+
+type Check = fn(&Shell) -> Result;
 
 /// The subset for daily work.
 pub(crate) fn quick(shell: &Shell) -> Result {
@@ -27,7 +37,15 @@ pub(crate) fn everything(shell: &Shell) -> Result {
             },
         )
     })?;
-    stage("AgentDojo", || agentdojo::slice(shell))
+    OUTSIDE.iter().try_for_each(|(name, check)| stage(name, || check(shell)))
+}
+
+pub(crate) fn only(shell: &Shell, wanted: &str) -> Result {
+    let found = OUTSIDE.iter().find(|(name, _)| *name == wanted);
+    let (name, check) = found.ok_or("the stages are mcp, console, agentdojo and clients")?;
+    // With the tests' features, so that nothing is built twice.
+    cmd!(shell, "cargo test --locked --workspace --test it --no-run").run()?;
+    stage(name, || check(shell))
 }
 
 fn lints(shell: &Shell) -> Result {

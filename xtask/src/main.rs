@@ -4,7 +4,10 @@
 mod agentdojo;
 mod bench;
 mod ci;
+mod clients;
+mod console;
 mod layers;
+mod mcp;
 mod stress;
 
 use std::path::Path;
@@ -15,8 +18,8 @@ use xshell::Shell;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const HELP: &str = "\
-cargo xtask ci [--quick]   format, lints, layering, tests, doc tests, examples and a slice of AgentDojo;
-                           --quick stops after the tests, and leaves out the compile-fail ones
+cargo xtask ci [--quick]   every check; --quick stops after the Rust tests, and leaves out the compile-fail ones
+cargo xtask ci STAGE       one stage that needs other programs: mcp, console, agentdojo or clients
 cargo xtask layers         only the layering check
 cargo xtask bench [ROW]    measure speed, each row beside its reference
 cargo xtask stress         kills, full disks, failing writes and the model test, in full
@@ -41,6 +44,7 @@ fn run(args: &[String]) -> Result {
     match args.as_slice() {
         ["ci"] => ci::everything(&shell),
         ["ci", "--quick"] => ci::quick(&shell),
+        ["ci", stage] => ci::only(&shell, stage),
         ["layers"] => layers::check(&metadata(&shell)?),
         ["stress"] => stress::run(&shell),
         ["bench", rows @ ..] => bench::run(&shell, rows),

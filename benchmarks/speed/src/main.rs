@@ -5,15 +5,34 @@ mod call;
 mod checks;
 mod commands;
 mod decision;
+mod hook;
 mod peers;
+#[cfg(unix)]
+mod postgres;
+mod principals;
 mod provenance;
+mod proxy;
 mod text;
+mod verify;
 
 use std::time::Instant;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-const ROWS: &[&str] = &["commands", "decision", "call", "long-run", "provenance", "text", "checks"];
+const ROWS: &[&str] = &[
+    "commands",
+    "decision",
+    "call",
+    "long-run",
+    "provenance",
+    "text",
+    "checks",
+    "hook",
+    "proxy",
+    "verify",
+    "principals",
+    "postgres",
+];
 
 fn main() -> Result {
     let rows: Vec<String> = std::env::args().skip(1).collect();
@@ -39,6 +58,12 @@ async fn measure(mut rows: Vec<String>) -> Result {
             "provenance" => tokio::spawn(provenance::measure()).await??,
             "text" => text::measure()?,
             "checks" => checks::measure().await?,
+            "hook" => hook::measure().await?,
+            "proxy" => proxy::measure().await?,
+            "verify" => verify::measure().await?,
+            "principals" => principals::measure().await?,
+            #[cfg(unix)]
+            "postgres" => tokio::spawn(postgres::measure()).await??,
             "peers" => tokio::spawn(peers::measure()).await??,
             _ => return Err(format!("the rows are: {}, peers", ROWS.join(", ")).into()),
         }

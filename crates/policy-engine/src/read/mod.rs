@@ -51,7 +51,6 @@ const KEYS: &[&str] = &[
     "redaction",
     "sinks",
     "mcp",
-    "hooks",
     "capabilities",
     "requirements",
     "budgets",
@@ -73,7 +72,6 @@ const SECTIONS: &[&str] = &[
     "redaction",
     "sinks",
     "mcp",
-    "hooks",
     "capabilities",
 ];
 
