@@ -115,13 +115,13 @@ pub(crate) async fn calls(
 }
 
 /// Plain inserts of the same size into a table of the same shape.
-struct Bare {
+pub(crate) struct Bare {
     connection: Connection,
     seq: i64,
 }
 
 impl Bare {
-    fn open(folder: &Path) -> Result<Self> {
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
         let connection = Connection::open(folder.join("bare.db"))?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
         connection.execute_batch(
@@ -131,7 +131,7 @@ impl Bare {
     }
 
     /// Microseconds for two commits, the first with the given `synchronous`.
-    fn pairs(&mut self, first: &str) -> Result<f64> {
+    pub(crate) fn pairs(&mut self, first: &str) -> Result<f64> {
         let (start, body) = (Instant::now(), "x".repeat(280));
         self.connection.pragma_update(None, "synchronous", "NORMAL")?;
         for synchronous in [first, "NORMAL"].iter().cycle().take(2 * CALLS) {
