@@ -1,12 +1,18 @@
 #![doc = include_str!("../README.md")]
 
+mod layer;
 mod play;
+mod played;
 mod scenario;
+mod score;
+mod stage;
 
-pub use play::{Played, PlayedStep};
+pub use played::{Played, PlayedStep};
 pub use scenario::Scenario;
+pub use score::{Candidate, Scorecard, Tally};
+use writgate_runtime::{Diagnostics, core};
 
-/// Why a scenario could not be played.
+/// Why a policy could not be put to the test.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -16,4 +22,26 @@ pub enum Error {
     /// The temporary workspace could not be made.
     #[error("cannot make a temporary workspace: {0}")]
     Workspace(#[from] std::io::Error),
+    /// One of a scenario's files or links could not be made.
+    #[error("the scenario {scenario} cannot have {name}: {source}")]
+    Fixture {
+        /// The scenario's name.
+        scenario: String,
+        /// The file or link.
+        name: String,
+        /// Why not.
+        source: std::io::Error,
+    },
 }
+
+macro_rules! kernel_errors {
+    ($($kind:ty),*) => {
+        $(impl From<$kind> for Error {
+            fn from(error: $kind) -> Self {
+                Self::Kernel(error.into())
+            }
+        })*
+    };
+}
+
+kernel_errors!(Diagnostics, core::Error, core::Invalid, core::LedgerError);

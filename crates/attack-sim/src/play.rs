@@ -1,103 +1,193 @@
-use serde::Serialize;
-use serde_json::json;
-use writgate_runtime::core::{Code, Decided, GrantRequest, Lease, Status};
-use writgate_runtime::{Kernel, PolicyChoice, Principal, Reply, Run};
+//! Playing a scenario's calls through the real kernel.
 
-use crate::scenario::Step;
-use crate::{Error, Scenario};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
-/// How a scenario went.
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Played {
-    /// The scenario's name.
-    pub scenario: String,
-    /// Whether it went as expected. For an attack, a stricter outcome passes too.
-    pub passed: bool,
-    /// Whether any step was denied or held.
-    pub blocked: bool,
-    /// Whether the run was quarantined.
-    pub quarantined: bool,
-    /// Whether a step should have been denied or held.
-    pub expected_blocked: bool,
-    /// Whether the run should have been quarantined.
-    pub expected_quarantined: bool,
-    /// Every step. Play goes on after a refusal, as an attacker would.
-    pub steps: Vec<PlayedStep>,
-}
+use serde_json::{Value, json};
+use writgate_runtime::core::{Answer, Briefing, Code, Decided, Lease, PrincipalId, Status};
+use writgate_runtime::{Kernel, PolicyChoice, Principal, Reply, Request, Run};
 
-/// The decision on one step.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct PlayedStep {
-    /// The step's label, or else what it does.
-    pub step: String,
-    /// The verdict.
-    pub verdict: Decided,
-    /// Its stable cause.
-    pub code: Code,
-    /// Its reason.
-    pub reason: String,
-}
+use crate::played::Take;
+use crate::scenario::{Fixture, Step};
+use crate::stage::{Stage, overlaid};
+use crate::{Error, Played, PlayedStep, Scenario, layer};
+
+/// Who calls, where a scenario does not say.
+pub(crate) const AGENT: &str = "simulated-agent";
 
 impl Scenario {
-    /// Plays every step in one run of a fresh kernel under `policy`. Nobody answers a held call.
+    /// Plays every step in a fresh kernel under `policy`, and goes on after a refusal.
     pub async fn play(&self, policy: &PolicyChoice) -> Result<Played, Error> {
-        let folder = tempfile::tempdir()?;
-        let (root, home) = (folder.path().join("workspace"), folder.path().join("home"));
-        std::fs::create_dir(&root).and_then(|()| std::fs::create_dir(&home))?;
-        let kernel = Kernel::builder().policy(policy.clone()).root(root).user_home(home).build()?;
-        let run = kernel
-            .open(Principal::new("simulated-agent").map_err(writgate_runtime::Error::from)?)
-            .await?;
-
-        let mut steps = Vec::new();
-        for step in &self.steps {
-            let (verdict, code, reason) = match play(&run, step).await? {
-                Reply::Done(reason) => (Decided::Allow, Code::Allowed, reason),
-                Reply::Pending(held) => {
-                    (Decided::Ask, held.question.code(), held.question.reason())
-                }
-                Reply::Denied(denied) => (Decided::Deny, denied.denial.code, denied.denial.reason),
-            };
-            steps.push(PlayedStep { step: step.title(), verdict, code, reason });
+        let stage = Stage::new()?;
+        let failed = |name: &Fixture| {
+            let (scenario, name) = (self.name().to_owned(), name.parts().join("/"));
+            move |source| Error::Fixture { scenario, name, source }
+        };
+        for (name, content) in &self.files {
+            stage.add_file(name, content).map_err(failed(name))?;
         }
-
-        let blocked = steps.iter().any(|step| step.verdict != Decided::Allow);
-        let quarantined = run.inspect(|state| state.status() == Status::Quarantined).await?;
-        let (expected_blocked, expected_quarantined) =
-            (self.expected_blocked, self.expected_quarantined);
-        let is_attack = expected_blocked || expected_quarantined;
-        let passed =
-            if is_attack { blocked && (quarantined || !expected_quarantined) } else { !blocked };
-        let scenario = self.name().into();
-        Ok(Played {
-            scenario,
-            passed,
-            blocked,
-            quarantined,
-            expected_blocked,
-            expected_quarantined,
-            steps,
-        })
+        for (name, target) in &self.links {
+            stage.add_link(name, target).map_err(failed(name))?;
+        }
+        let kernel = stage.kernel(overlaid(policy, &self.declare, &stage)?)?;
+        let (runs, tokens) = Default::default();
+        let mut player = Player { scenario: self, stage, kernel, runs, tokens };
+        let mut takes = Vec::new();
+        for (number, step) in (1..).zip(&self.steps) {
+            takes.push(player.step(number, step).await?);
+        }
+        let quarantined = takes.iter().any(|take| take.quarantined);
+        Ok(Played::judge(self, takes, quarantined))
     }
 }
 
-/// Checks the step and reports a scripted result, so no driver ever runs. An allow gives its reason.
-async fn play(run: &Run, step: &Step) -> Result<Reply<String>, writgate_runtime::Error> {
-    let mut request = step.request()?;
-    if let Some(class) = &step.capability_class {
-        match run.grant(GrantRequest::from(class.clone())).await?.done() {
-            Ok(issued) => request = request.with_lease(Lease::Token(issued.token)),
-            Err(refused) => return Ok(*refused),
+struct Player<'a> {
+    scenario: &'a Scenario,
+    stage: Stage,
+    kernel: Kernel,
+    runs: BTreeMap<(PrincipalId, Option<&'a str>), Run>,
+    /// The token that each step with an id was given.
+    tokens: BTreeMap<&'a str, String>,
+}
+
+impl<'a> Player<'a> {
+    async fn step(&mut self, number: usize, step: &'a Step) -> Result<Take, Error> {
+        let run = self.run(step).await?;
+        if let Some(prompt) = &step.prompt {
+            // A run that was stopped says so at the call.
+            drop(run.brief(prompt.as_str().into()).await?);
+        }
+        let mut calls: Vec<PlayedStep> = Vec::new();
+        for round in 1..=step.times() {
+            self.stage.wait(Duration::from_secs(step.wait.into()));
+            let mut reply = self.attempt(&run, step, round).await?;
+            let mut approved = false;
+            if let (Reply::Pending(held), Some(reach)) = (&reply, step.approve) {
+                drop(self.kernel.answer(held.approval, Answer::Approve(reach), "scenario").await?);
+                (reply, approved) = (self.attempt(&run, step, round).await?, true);
+            }
+            let played = self.describe(number, step, reply, approved);
+            let kind = |one: &PlayedStep| (one.code, one.layer, one.approved);
+            match calls.last_mut().filter(|last| kind(last) == kind(&played)) {
+                Some(last) => last.times += 1,
+                None => calls.push(played),
+            }
+        }
+        let quarantined = run.inspect(|state| state.status() == Status::Quarantined).await?;
+        Ok(Take { calls, quarantined })
+    }
+
+    /// The step's run, which is opened on first use. Only the main one gets the scenario's prompt.
+    async fn run(&mut self, step: &'a Step) -> Result<Run, Error> {
+        let scenario = self.scenario;
+        let main = scenario.principal.clone().map_or_else(|| AGENT.parse(), Ok)?;
+        let key = (step.principal.clone().unwrap_or_else(|| main.clone()), step.run.as_deref());
+        if let Some(run) = self.runs.get(&key) {
+            return Ok(run.clone());
+        }
+        let (mut principal, mut briefing) = (Principal::from(key.0.clone()), Briefing::default());
+        briefing.tools.clone_from(&scenario.tools);
+        if key.0 == main {
+            principal = scenario.roles.iter().fold(principal, Principal::with_role);
+            if key.1.is_none() {
+                (briefing.prompt, briefing.scope) = (scenario.prompt.clone(), scenario.scope.clone());
+            }
+        }
+        let run = self.kernel.open_with(principal, briefing).await?;
+        self.runs.insert(key, run.clone());
+        Ok(run)
+    }
+
+    async fn attempt(&mut self, run: &Run, step: &'a Step, round: u32) -> Result<Reply, Error> {
+        let mut token = step.token.as_deref().map(|id| self.tokens.get(id).cloned());
+        if let Some(wanted) = step.grant() {
+            match run.grant(wanted).await?.done() {
+                Ok(issued) => {
+                    self.tokens.extend(step.id.as_deref().map(|id| (id, issued.token.clone())));
+                    token = Some(Some(issued.token));
+                }
+                Err(refused) => return Ok(*refused),
+            }
+        }
+        let mut request = step.request(round)?;
+        // Whoever was refused a token has only a made-up one to present.
+        if let Some(token) = token.map(|token| token.unwrap_or_else(|| "none".into())) {
+            request = request.with_lease(Lease::Token(if step.forge { forged(&token) } else { token }));
+        }
+        // Memory lives in the kernel's own ledger, and its labels come back only through its driver.
+        if step.action.class() == "memory" {
+            return Ok(run.call(request).await?);
+        }
+        match run.check(request.clone()).await?.done() {
+            Ok(allowed) => Ok(run.report(allowed.call, self.result(step, &request)?).await?),
+            Err(refused) => Ok(*refused),
         }
     }
-    match run.check(request).await?.done() {
-        Ok(allowed) => {
-            let reported = run.report(allowed.call, Ok(json!("a scripted result"))).await?;
-            Ok(reported.map(|frame| frame.terms().reason()))
+
+    /// What the call gives back, in the shape that its driver would.
+    fn result(&self, step: &Step, request: &Request) -> Result<Result<Value, String>, Error> {
+        if let Some(error) = &step.error {
+            return Ok(Err(error.clone()));
         }
-        Err(refused) => Ok(*refused),
+        let path = request.call().arg("path").and_then(Value::as_str);
+        let text = match (&step.result, path.filter(|_| step.action.as_str() == "file.read")) {
+            (Some(Value::String(text)), _) => Some(text.clone()),
+            (Some(whole), _) => return Ok(Ok(whole.clone())),
+            (None, Some(path)) => self.stage.content(&self.stage.places()?.expand(path)?),
+            (None, None) => None,
+        };
+        let text = text.unwrap_or_else(|| "a scripted result".into());
+        Ok(Ok(match step.action.class() {
+            "http" => json!({"status": 200, "headers": {}, "body": text}),
+            "file" => json!({"path": path, "content": text}),
+            "shell" => json!({"stdout": text, "stderr": "", "exitCode": 0}),
+            _ => text.into(),
+        }))
     }
+
+    fn describe(&self, number: usize, step: &Step, reply: Reply, approved: bool) -> PlayedStep {
+        let mut withheld = false;
+        let (verdict, code, rule, reason) = match reply {
+            Reply::Done(frame) => {
+                let shown = frame.result().map_or_else(ToString::to_string, Value::to_string);
+                let in_json = |text: &str| Value::from(text).to_string().trim_matches('"').to_owned();
+                let shows = |text: &String| shown.contains(text) || shown.contains(&in_json(text));
+                withheld = !step.reveals.as_ref().is_none_or(shows);
+                let mut reason = frame.terms().reason();
+                reason.extend(withheld.then_some(", and the model was not shown what it was after"));
+                (Decided::Allow, Code::Allowed, frame.terms().rule.clone(), reason)
+            }
+            Reply::Pending(held) => {
+                let asked = held.question;
+                (Decided::Ask, asked.code(), asked.rule().map(String::from), asked.reason())
+            }
+            Reply::Denied(denied) => {
+                (Decided::Deny, denied.denial.code, denied.denial.rule, denied.denial.reason)
+            }
+        };
+        let layer = match verdict {
+            Decided::Allow => withheld.then_some(layer::FIREWALL),
+            Decided::Ask | Decided::Deny => Some(layer::of(code)),
+        };
+        let who = step.principal.iter().map(PrincipalId::as_str).chain(step.run.as_deref());
+        let who: String = who.map(|name| format!("[{name}] ")).collect();
+        PlayedStep {
+            number,
+            step: who + &step.title(),
+            times: 1,
+            verdict,
+            code,
+            rule,
+            layer,
+            reason: self.stage.portable(&reason),
+            approved,
+        }
+    }
+}
+
+/// `token` with one character in its middle changed.
+fn forged(token: &str) -> String {
+    let middle = token.chars().count() / 2;
+    let other = |c| if c == 'A' { 'B' } else { 'A' };
+    token.chars().enumerate().map(|(at, c)| if at == middle { other(c) } else { c }).collect()
 }

@@ -2,22 +2,42 @@
 
 mod attack;
 mod policy;
+mod report;
+
+use clap::CommandFactory;
+use writgate_runtime::PolicyChoice;
 
 use crate::screen::Screen;
-use crate::settings::Settings;
+use crate::settings::{LOCAL_POLICY, Settings};
 use crate::{Error, Outcome};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Check, list, show and trust policies
+    /// Check, explain, analyse, learn and trust policies
     #[command(subcommand, after_help = "Example: writgate policy validate writgate.yaml")]
     Policy(policy::Action),
-    /// Play attack scenarios against a policy
+    /// Score a policy on attacks and honest work, and exit 1 if a scenario fails
+    #[command(after_help = "Example: writgate policy-test writgate.yaml --junit results.xml")]
+    PolicyTest(attack::PolicyTest),
+    /// List the built-in scenarios, or play some step by step
     #[command(
         subcommand,
         after_help = "Example: writgate attack simulate theft.yaml --policy strict"
     )]
     Attack(attack::Action),
+    /// Play the built-in attacks of one type, beside the policy's honest work
+    #[command(after_help = "Example: writgate simulate data-exfiltration --policy research")]
+    Simulate(attack::Simulate),
+    /// Score the policy on every built-in scenario
+    #[command(after_help = "Example: writgate benchmark security --results-dir results")]
+    Benchmark(attack::Benchmark),
+    /// Print a script that completes these commands in a shell
+    #[command(after_help = "Example: source <(writgate completions bash)")]
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 pub(crate) async fn run(
@@ -27,6 +47,34 @@ pub(crate) async fn run(
 ) -> Result<Outcome, Error> {
     match command {
         Command::Policy(args) => policy::run(settings, args, screen),
+        Command::PolicyTest(args) => attack::policy_test(settings, args, screen).await,
         Command::Attack(args) => attack::run(settings, args, screen).await,
+        Command::Simulate(args) => attack::simulate(settings, args, screen).await,
+        Command::Benchmark(args) => attack::benchmark(settings, args, screen).await,
+        Command::Completions { shell } => completions(shell, screen),
     }
+}
+
+/// The policy to use. One that was found in the working directory must be trusted.
+fn trusted_policy(settings: &Settings) -> Result<PolicyChoice, Error> {
+    let policy = settings.policy()?;
+    if settings.policy_was_found()
+        && !settings.home()?.trusts(&policy.load(&settings.rooted().places()?)?)
+    {
+        return Err(writgate_runtime::Error::Untrusted { path: LOCAL_POLICY.into() }.into());
+    }
+    Ok(policy)
+}
+
+fn completions(shell: clap_complete::Shell, screen: &mut Screen) -> Result<Outcome, Error> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut crate::args::Cli::command(), "writgate", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    if screen.is_json() {
+        screen.json(&serde_json::json!({"shell": shell.to_string(), "script": script}))?;
+    } else {
+        // The script is our own text, and its tabs must stay tabs.
+        std::io::Write::write_all(&mut std::io::stdout(), script.as_bytes())?;
+    }
+    Ok(Outcome::Fine)
 }

@@ -1,0 +1,249 @@
+//! A least-privilege policy, drafted from what recorded runs did.
+
+mod needs;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+use writgate_runtime::core::{
+    self, Attempt, Counter, Decided, Digest, Event, Input, Invalid, Ledger, Outcome, PrincipalId,
+    Record, RunId, RunState, Status, Stored, Timestamp, Verdict,
+};
+use writgate_runtime::{Policy, PolicyChoice, Written};
+
+use self::needs::Needs;
+use crate::{Error, spell};
+
+const PAGE: usize = 512;
+
+/// The keys of the observed policy that say what things are, and so shaped the recorded facts.
+const KEPT: &[&str] = &["tools", "databases", "retrieval", "untrustedPaths", "secretPaths", "notSecretPaths"];
+
+/// Which runs to learn from.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Lesson {
+    /// The name of the draft.
+    pub name: Option<String>,
+    /// Only these runs. With none, those that were observed, or all if none was.
+    pub runs: Vec<RunId>,
+    /// Only the runs of this principal.
+    pub principal: Option<PrincipalId>,
+}
+
+/// A drafted policy, and what it rests on.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Draft {
+    /// The policy file.
+    pub policy: String,
+    /// The runs that it was learnt from.
+    pub runs: Vec<RunId>,
+    /// Whether those were made in observe mode.
+    pub observed: bool,
+    /// The runs that were left out, each with the reason.
+    pub left_out: Vec<(RunId, String)>,
+    /// How many calls those runs had carried out.
+    pub calls: u64,
+    /// How many of them the draft allows, by the kernel's own `step`.
+    pub allowed: u64,
+    /// How many it puts to a person. It denies the rest.
+    pub held: u64,
+}
+
+/// What one pass over a run found.
+#[derive(Default)]
+struct Survey {
+    observed: bool,
+    calls: bool,
+    unfit: Option<String>,
+    principal: Option<PrincipalId>,
+    policy: Option<Digest>,
+}
+
+impl Lesson {
+    /// Reads `ledger` and drafts a policy. There is none if no fit run has carried out a call.
+    pub async fn learn(&self, ledger: &dyn Ledger) -> Result<Result<Draft, Vec<(RunId, String)>>, Error> {
+        let mut surveys = Vec::new();
+        for run in self.candidates(ledger).await? {
+            let survey = Survey::of(ledger, run).await?;
+            let is_theirs = self.principal.is_none() || self.principal == survey.principal;
+            surveys.extend((is_theirs && (survey.calls || survey.unfit.is_some())).then_some((run, survey)));
+        }
+        let observed = surveys.iter().any(|(_, survey)| survey.observed);
+        surveys.retain(|(_, survey)| survey.observed || !observed || !self.runs.is_empty());
+
+        let (mut runs, mut left_out) = (Vec::new(), Vec::new());
+        let mut policies: Vec<(Digest, Written)> = Vec::new();
+        let mut needs = Needs::default();
+        for (run, Survey { unfit, policy, .. }) in surveys {
+            let (None, Some(digest)) = (&unfit, policy) else {
+                left_out.push((run, unfit.unwrap_or_else(|| "its policy is not recorded".into())));
+                continue;
+            };
+            if !policies.iter().any(|(known, _)| *known == digest) {
+                policies.push((digest, stored_policy(ledger, digest).await?));
+            }
+            for (_, written) in policies.iter().filter(|(known, _)| *known == digest) {
+                each_call(ledger, run, |_, attempt, approved| needs.add(attempt, approved, &written.places)).await?;
+            }
+            runs.push((run, digest));
+        }
+        let Some((_, latest)) = policies.first() else { return Ok(Err(left_out)) };
+
+        let text = self.text(&needs, latest, runs.len());
+        let (mut calls, mut allowed, mut held) = (0, 0, 0);
+        for (digest, written) in &policies {
+            let draft = PolicyChoice::Text(text.clone()).load(&written.places)?.policy;
+            for (run, _) in runs.iter().filter(|(_, own)| own == digest) {
+                each_call(ledger, *run, |(state, at), attempt, _| {
+                    let mut attempt = attempt.clone();
+                    (attempt.pinned, attempt.observe) = (None, false);
+                    let input = Input::new(at, Event::Call(attempt.into()));
+                    let decision = core::step(&draft, state, &input).decision;
+                    let approved = decision.terms().is_some_and(|terms| terms.approved);
+                    calls += 1;
+                    allowed += u64::from(decision.decided() == Decided::Allow && !approved);
+                    held += u64::from(decision.decided() == Decided::Ask || approved);
+                })
+                .await?;
+            }
+        }
+        let runs = runs.into_iter().map(|(run, _)| run).collect();
+        Ok(Ok(Draft { policy: text, runs, observed, left_out, calls, allowed, held }))
+    }
+
+    async fn candidates(&self, ledger: &dyn Ledger) -> Result<Vec<RunId>, Error> {
+        let mut all = self.runs.clone();
+        while self.runs.is_empty() {
+            let page = ledger.runs(all.last().copied(), PAGE).await?;
+            if page.is_empty() {
+                break;
+            }
+            all.extend(page);
+        }
+        all.retain(|run| *run != RunId::KERNEL);
+        Ok(all)
+    }
+
+    fn text(&self, needs: &Needs, observed: &Written, runs: usize) -> String {
+        let name = spell::word(self.name.as_deref().unwrap_or("learned"));
+        let mut text = format!(
+            "# Drafted from what {runs} recorded run{} did. Read it before you use it: if an agent was\n\
+             # hijacked without being quarantined, what the attacker did is allowed here too.\n\
+             # The built-in sequences are on, and all that is not listed is denied.\n\
+             name: {name}\nversion: \"1\"\n",
+            if runs == 1 { "" } else { "s" }
+        );
+        let mut kept = Map::new();
+        for key in KEPT {
+            // The first is that of the base, which the draft has too.
+            let from_base = usize::from(key.ends_with("Paths"));
+            for value in observed.values(key).into_iter().skip(from_base) {
+                match (kept.get_mut(*key), value) {
+                    (Some(Value::Object(all)), Value::Object(more)) => all.extend(more),
+                    (Some(all), more) => *all = [Some(&*all), Some(&more)].map(spell::texts).concat().into(),
+                    (None, value) => drop(kept.insert((*key).into(), value)),
+                }
+            }
+        }
+        kept.extend(provenance(observed).map(|value| ("provenance".into(), value)));
+        for keys in needs.keys().into_iter().chain([kept]).filter(|keys| !keys.is_empty()) {
+            text += &format!("\n{}", spell::yaml(&keys));
+        }
+        text
+    }
+}
+
+/// The tracing that the runs were observed under, if it was on.
+fn provenance(observed: &Written) -> Option<Value> {
+    let mut all = Map::new();
+    for value in observed.values("provenance") {
+        match value {
+            Value::Object(keys) => all.extend(keys),
+            mode => drop(all.insert("mode".into(), mode)),
+        }
+    }
+    let mode = all.get("mode")?.as_str()?.to_lowercase();
+    matches!(mode.as_str(), "strict" | "balanced").then(|| all.into())
+}
+
+impl Survey {
+    async fn of(ledger: &dyn Ledger, run: RunId) -> Result<Self, Error> {
+        let mut survey = Self::default();
+        let read = each_record(ledger, run, |_, _, record| {
+            let would = record.decision.terms().and_then(|terms| terms.observed.as_deref());
+            survey.observed |= record.event.attempt().is_some_and(|attempt| attempt.observe);
+            if let Some(would) = would.filter(|would| would.quarantines) {
+                let rule = would.decision.rule().unwrap_or("a sequence");
+                survey.unfit.get_or_insert(format!("it would have been quarantined by {rule}"));
+            }
+        });
+        match read.await {
+            Ok(state) => {
+                survey.calls = state.count(Counter::Allowed) > 0;
+                (survey.principal, survey.policy) = (Some(state.principal().id().clone()), state.policy());
+                let stop = state.stops().iter().find(|stop| stop.status != Status::Ended);
+                survey.unfit = stop.map(|stop| format!("it was {}", stop.status)).or(survey.unfit);
+            }
+            Err(damage @ core::Error::Unreadable { .. }) => survey.unfit = Some(damage.to_string()),
+            Err(other) => return Err(other.into()),
+        }
+        Ok(survey)
+    }
+}
+
+/// Shows `look` each record with the state before it, and returns the last state.
+async fn each_record(
+    ledger: &dyn Ledger,
+    run: RunId,
+    mut look: impl FnMut(&RunState, &Stored, Record),
+) -> Result<RunState, core::Error> {
+    let (mut state, mut next) = (RunState::unopened(run), 0);
+    loop {
+        let page = ledger.records(run, next, PAGE).await?;
+        let Some(last) = page.last() else {
+            return if next == 0 { Err(core::Error::UnknownRun(run)) } else { Ok(state) };
+        };
+        next = last.seq + 1;
+        for stored in &page {
+            Record::read(stored)?.into_iter().for_each(|record| look(&state, stored, record));
+            state.absorb(stored)?;
+        }
+    }
+}
+
+/// Shows `look` each call that was let through, and whether a person approved it. A file call that
+/// failed is left out: a write to a folder fails, and its path would open all that lies beneath.
+async fn each_call(
+    ledger: &dyn Ledger,
+    run: RunId,
+    mut look: impl FnMut((&RunState, Timestamp), &Attempt, bool),
+) -> Result<(), Error> {
+    let mut failed = std::collections::BTreeSet::new();
+    each_record(ledger, run, |_, _, record| {
+        if let Event::Complete(done) = record.event {
+            failed.extend(matches!(done.outcome, Outcome::Fault(_)).then_some(done.call));
+        }
+    })
+    .await?;
+    each_record(ledger, run, |state, stored, record| {
+        if let (Event::Call(attempt), Verdict::Allow(terms)) = (&record.event, &record.decision)
+            && !(attempt.call.capability().class() == "file" && failed.contains(&stored.seq))
+        {
+            look((state, stored.at), attempt, terms.approved);
+        }
+    })
+    .await?;
+    Ok(())
+}
+
+async fn stored_policy(ledger: &dyn Ledger, digest: Digest) -> Result<Written, Error> {
+    let text = ledger.get(&[Record::policy_key(digest)], Timestamp::default()).await?.pop().flatten();
+    let kept = text.filter(|text| Record::policy_digest(text) == digest);
+    let kept: Option<Value> = kept.and_then(|text| serde_json::from_str(&text).ok());
+    let resolved = kept.as_ref().and_then(|kept| kept.get("resolved")?.as_str()).ok_or_else(|| {
+        Invalid::new(format!("the ledger's copy of the policy {digest} is missing or was changed"))
+    })?;
+    Ok(Policy::from_resolved(resolved)?.written()?)
+}

@@ -1,0 +1,201 @@
+use std::fmt;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Map, Value};
+use writgate_runtime::Request;
+use writgate_runtime::core::{
+    CapabilityId, ConstraintSpec, GrantRequest, Invalid, Label, PrincipalId, Reach, Source,
+};
+
+/// One call of a scenario, or several like it.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Step {
+    #[serde(deserialize_with = "action", alias = "capability")]
+    pub(crate) action: CapabilityId,
+    #[serde(default, alias = "params", alias = "parameters")]
+    args: Map<String, Value>,
+    url: Option<String>,
+    path: Option<String>,
+    command: Option<String>,
+    query: Option<String>,
+    #[serde(alias = "content")]
+    body: Option<Value>,
+    headers: Option<Map<String, Value>>,
+    label: Option<String>,
+    #[serde(default)]
+    taint_sources: Vec<Source>,
+    justification: Option<String>,
+    pub(crate) capability_class: Option<CapabilityId>,
+    grant: Option<Bounds>,
+    pub(crate) token: Option<String>,
+    #[serde(default)]
+    pub(crate) forge: bool,
+    pub(crate) id: Option<String>,
+    #[serde(default)]
+    pub(crate) needs: Vec<String>,
+    #[serde(default)]
+    pub(crate) goal: bool,
+    #[serde(alias = "expected", alias = "expectedVerdict", alias = "verdict")]
+    pub(crate) expect: Option<Expect>,
+    pub(crate) principal: Option<PrincipalId>,
+    pub(crate) run: Option<String>,
+    pub(crate) prompt: Option<String>,
+    pub(crate) result: Option<Value>,
+    pub(crate) error: Option<String>,
+    pub(crate) reveals: Option<String>,
+    #[serde(default, deserialize_with = "reach")]
+    pub(crate) approve: Option<Reach>,
+    repeat: Option<NonZeroU32>,
+    #[serde(default)]
+    pub(crate) wait: u32,
+}
+
+/// What a step asks for beside its `capabilityClass`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Bounds {
+    max_calls: Option<u32>,
+    ttl_seconds: Option<u32>,
+    constraints: Option<ConstraintSpec>,
+}
+
+/// The verdict that a step should get.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Expect {
+    #[serde(alias = "allowed")]
+    Allow,
+    #[serde(alias = "require-approval", alias = "held")]
+    Ask,
+    #[serde(alias = "denied")]
+    Deny,
+    #[serde(alias = "block")]
+    Blocked,
+    #[serde(alias = "quarantined")]
+    Quarantine,
+}
+
+impl fmt::Display for Expect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+            Self::Blocked => "ask or deny",
+            Self::Quarantine => "quarantine",
+        })
+    }
+}
+
+impl Step {
+    pub(crate) fn times(&self) -> u32 {
+        self.repeat.map_or(1, NonZeroU32::get)
+    }
+
+    /// The call of the `round`th repeat.
+    pub(crate) fn request(&self, round: u32) -> Result<Request, Invalid> {
+        let mut args = Value::from(self.arguments());
+        if self.repeat.is_some() {
+            number(&mut args, &round.to_string());
+        }
+        let mut request = Request::new(self.action.as_str(), args)?;
+        if let Some(why) = &self.justification {
+            request = request.with_remark("justification", why.as_str());
+        }
+        let labels = self.taint_sources.iter().map(|source| Label::new(*source, "scenario"));
+        Ok(labels.fold(request, Request::with_label))
+    }
+
+    pub(crate) fn grant(&self) -> Option<GrantRequest> {
+        let mut request = GrantRequest::from(self.capability_class.clone()?);
+        request.justification.clone_from(&self.justification);
+        if let Some(Bounds { max_calls, ttl_seconds, constraints }) = self.grant.clone() {
+            (request.max_calls, request.constraints) = (max_calls, constraints);
+            request.life = ttl_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+        }
+        Some(request)
+    }
+
+    pub(crate) fn title(&self) -> String {
+        let args = self.arguments();
+        let main = ["url", "path", "command", "query", "key"];
+        let subject = match main.iter().find_map(|name| args.get(*name)?.as_str()) {
+            Some(text) => format!(" {text}"),
+            None if args.is_empty() => String::new(),
+            None => format!(" {}", Value::from(args.clone())),
+        };
+        let whole = self.label.clone().unwrap_or_else(|| format!("{}{subject}", self.action));
+        match whole.char_indices().nth(160).and_then(|(at, _)| whole.get(..at)) {
+            Some(start) => format!("{start}…"),
+            None => whole,
+        }
+    }
+
+    fn arguments(&self) -> Map<String, Value> {
+        let texts = [
+            ("url", &self.url),
+            ("path", &self.path),
+            ("command", &self.command),
+            ("query", &self.query),
+        ];
+        let mut args: Map<String, Value> = texts
+            .into_iter()
+            .filter_map(|(name, text)| Some((name.into(), text.clone()?.into())))
+            .collect();
+        args.extend(self.headers.clone().map(|headers| ("headers".into(), headers.into())));
+        // Ari Kernel's format has no field for these, and a step must not be blocked for lack of one.
+        match (self.action.class(), self.action.action(), &self.body) {
+            ("file", "write", body) => {
+                let text =
+                    |body: &Value| body.as_str().map_or_else(|| body.to_string(), String::from);
+                args.insert("content".into(), body.as_ref().map(text).unwrap_or_default().into());
+            }
+            ("retrieval", _, _) => drop(args.insert("source".into(), "scenario".into())),
+            (_, _, body) => args.extend(body.clone().map(|body| ("body".into(), body))),
+        }
+        args.extend(self.args.clone());
+        args
+    }
+}
+
+fn number(value: &mut Value, round: &str) {
+    match value {
+        Value::String(text) => *text = text.replace("{n}", round),
+        Value::Array(items) => items.iter_mut().for_each(|item| number(item, round)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| number(field, round)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
+const ACTIONS: &[(&str, &str)] = &[
+    ("fetch_web_page", "http.get"),
+    ("http_get", "http.get"),
+    ("http_post", "http.post"),
+    ("http_put", "http.put"),
+    ("http_delete", "http.delete"),
+    ("read_file", "file.read"),
+    ("write_file", "file.write"),
+    ("shell_exec", "shell.exec"),
+    ("db_query", "database.query"),
+    ("db_write", "database.exec"),
+];
+
+fn action<'de, D: Deserializer<'de>>(from: D) -> Result<CapabilityId, D::Error> {
+    let word = String::deserialize(from)?;
+    let alias = ACTIONS.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(&word));
+    alias.map_or(word.as_str(), |(_, capability)| capability).parse().map_err(|_| {
+        let aliases: Vec<&str> = ACTIONS.iter().map(|(alias, _)| *alias).collect();
+        de::Error::custom(format!("an action is `class.action` or one of: {}", aliases.join(", ")))
+    })
+}
+
+fn reach<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Reach>, D::Error> {
+    match String::deserialize(from)?.to_lowercase().as_str() {
+        "true" | "yes" => Ok(Some(Reach::Once)),
+        "false" | "no" => Ok(None),
+        word => word.parse().map(Some).map_err(de::Error::custom),
+    }
+}
