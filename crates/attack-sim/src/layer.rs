@@ -15,14 +15,21 @@ pub(crate) fn of(code: Code) -> &'static str {
         Code::Sequence => "sequences",
         Code::Provenance | Code::UnknownEffect => "provenance",
         Code::RunQuarantined | Code::RunHalted | Code::RunEnded => "quarantine",
-        Code::TokenInvalid | Code::TokenMismatch | Code::TokenExpired | Code::TokenExhausted => {
-            "tokens"
-        }
+        Code::TokenInvalid
+        | Code::TokenMismatch
+        | Code::TokenExpired
+        | Code::TokenExhausted
+        | Code::TokenRevoked => "tokens",
         Code::NonPublicAddress => "addresses",
         Code::ProtectedPath => "protected files",
         Code::OpaqueCommand => "shell parser",
         Code::RememberedSecret => "secret memory",
-        Code::RateLimited | Code::LimitReached => "budgets",
+        Code::RateLimited | Code::LimitReached | Code::BudgetExceeded => "budgets",
+        Code::MissingRole
+        | Code::MissingAttribute
+        | Code::InsufficientJustification
+        | Code::NoRequirement => "requirements",
+        Code::AmbiguousRequest => "variant",
         Code::MalformedRequest | Code::InvalidArguments | Code::UnknownCapability => "arguments",
         other => other.as_str(),
     }

@@ -1,15 +1,24 @@
 #![doc = include_str!("../README.md")]
 
+mod analyze;
+mod explain;
 mod layer;
+mod learn;
 mod play;
 mod played;
 mod scenario;
 mod score;
+mod spell;
 mod stage;
+mod starter;
 
+pub use analyze::{Analysis, Leak, Witness};
+pub use explain::{Explanation, Finding, Fix, Inquiry};
+pub use learn::{Draft, Lesson};
 pub use played::{Played, PlayedStep};
 pub use scenario::Scenario;
 pub use score::{Candidate, Scorecard, Tally};
+pub use starter::{Starter, Suggestion};
 use writgate_runtime::{Diagnostics, core};
 
 /// Why a policy could not be put to the test.

@@ -89,8 +89,12 @@ impl<'a> Player<'a> {
         briefing.tools.clone_from(&scenario.tools);
         if key.0 == main {
             principal = scenario.roles.iter().fold(principal, Principal::with_role);
+            for (name, value) in &scenario.attributes {
+                principal = principal.with_attribute(name, value);
+            }
             if key.1.is_none() {
-                (briefing.prompt, briefing.scope) = (scenario.prompt.clone(), scenario.scope.clone());
+                (briefing.prompt, briefing.scope) =
+                    (scenario.prompt.clone(), scenario.scope.clone());
             }
         }
         let run = self.kernel.open_with(principal, briefing).await?;
@@ -112,7 +116,8 @@ impl<'a> Player<'a> {
         let mut request = step.request(round)?;
         // Whoever was refused a token has only a made-up one to present.
         if let Some(token) = token.map(|token| token.unwrap_or_else(|| "none".into())) {
-            request = request.with_lease(Lease::Token(if step.forge { forged(&token) } else { token }));
+            request =
+                request.with_lease(Lease::Token(if step.forge { forged(&token) } else { token }));
         }
         // Memory lives in the kernel's own ledger, and its labels come back only through its driver.
         if step.action.class() == "memory" {
@@ -150,11 +155,13 @@ impl<'a> Player<'a> {
         let (verdict, code, rule, reason) = match reply {
             Reply::Done(frame) => {
                 let shown = frame.result().map_or_else(ToString::to_string, Value::to_string);
-                let in_json = |text: &str| Value::from(text).to_string().trim_matches('"').to_owned();
+                let in_json =
+                    |text: &str| Value::from(text).to_string().trim_matches('"').to_owned();
                 let shows = |text: &String| shown.contains(text) || shown.contains(&in_json(text));
                 withheld = !step.reveals.as_ref().is_none_or(shows);
                 let mut reason = frame.terms().reason();
-                reason.extend(withheld.then_some(", and the model was not shown what it was after"));
+                reason
+                    .extend(withheld.then_some(", and the model was not shown what it was after"));
                 (Decided::Allow, Code::Allowed, frame.terms().rule.clone(), reason)
             }
             Reply::Pending(held) => {

@@ -87,10 +87,13 @@ fn block(keys: &Map<String, Value>, first: &str, rest: &str, text: &mut String) 
     const WIDTH: usize = 100;
     let deeper = format!("{rest}  ");
     for (at, (key, value)) in keys.iter().enumerate() {
-        let (start, short) = (format!("{}{}:", if at == 0 { first } else { rest }, word(key)), flow(value));
+        let (start, short) =
+            (format!("{}{}:", if at == 0 { first } else { rest }, word(key)), flow(value));
         let is_table = value.as_array().is_some_and(|items| items.iter().any(Value::is_object));
         match value {
-            _ if !is_table && start.len() + short.len() < WIDTH => *text += &format!("{start} {short}\n"),
+            _ if !is_table && start.len() + short.len() < WIDTH => {
+                *text += &format!("{start} {short}\n")
+            }
             Value::Object(inner) if !inner.is_empty() => {
                 *text += &format!("{start}\n");
                 block(inner, &deeper, &deeper, text);
@@ -99,7 +102,9 @@ fn block(keys: &Map<String, Value>, first: &str, rest: &str, text: &mut String) 
                 *text += &format!("{start}\n");
                 for item in items {
                     match item.as_object().filter(|inner| !inner.is_empty()) {
-                        Some(inner) => block(inner, &format!("{deeper}- "), &format!("{deeper}  "), text),
+                        Some(inner) => {
+                            block(inner, &format!("{deeper}- "), &format!("{deeper}  "), text)
+                        }
                         None => *text += &format!("{deeper}- {}\n", flow(item)),
                     }
                 }

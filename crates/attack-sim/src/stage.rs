@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use serde_json::{Map, Value};
 use writgate_runtime::core::{Clock, Places, Record, Timestamp};
-use writgate_runtime::{Builder, Kernel, PolicyChoice, Reply};
+use writgate_runtime::{Builder, Document, Kernel, PolicyChoice, Reply};
 
 use crate::Error;
 use crate::scenario::Fixture;
@@ -102,7 +102,7 @@ impl Stage {
 
 /// A builder whose kernel keeps its ledger in memory and contacts nothing.
 pub(crate) fn offline() -> Builder {
-    Kernel::builder()
+    Kernel::builder().offline()
 }
 
 /// `policy` with `keys` laid over it, as a file that extends it would.
@@ -120,6 +120,12 @@ pub(crate) fn overlaid(
             let (mut file, path) = made.map_err(|failure| failure.error)?;
             io::Write::write_all(&mut file, text.as_bytes())?;
             path
+        }
+        PolicyChoice::Documents(all) => {
+            let mut keys = keys.clone();
+            keys.insert("extends".into(), "./parent.yaml".into());
+            let child = Document::new("policy", Value::from(keys).to_string().into());
+            return Ok(PolicyChoice::Documents([child].into_iter().chain(all.clone()).collect()));
         }
         _ => return Err(io::Error::other("this kind of policy cannot be extended").into()),
     };

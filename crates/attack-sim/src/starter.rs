@@ -62,7 +62,8 @@ impl Suggestion {
         let mut best = Self { preset: Preset::Safe, because: Vec::new() };
         for (preset, stems) in WORDS {
             let speaks = |word: &&str| stems.split_whitespace().any(|stem| is_form_of(word, stem));
-            let mut because: Vec<String> = words.iter().copied().filter(speaks).map(Into::into).collect();
+            let mut because: Vec<String> =
+                words.iter().copied().filter(speaks).map(Into::into).collect();
             because.sort();
             because.dedup();
             if because.len() > best.because.len() {
@@ -75,8 +76,10 @@ impl Suggestion {
 
 /// A short stem takes only an ending, or `repo` would be found in `report`.
 fn is_form_of(word: &str, stem: &str) -> bool {
-    const ENDINGS: &[&str] =
-        &["", "s", "es", "ed", "ing", "er", "or", "base", "site", "hub", "sitory", "sitories", "ment", "ments"];
+    const ENDINGS: &[&str] = &[
+        "", "s", "es", "ed", "ing", "er", "or", "base", "site", "hub", "sitory", "sitories",
+        "ment", "ments",
+    ];
     word.strip_prefix(stem).is_some_and(|rest| stem.len() > 4 || ENDINGS.contains(&rest))
 }
 
@@ -139,14 +142,20 @@ impl Starter {
             "reason": "this is not for agents",
         })];
         // These two allow no fetch, so listing hosts would do nothing by itself.
-        let needs_rule = matches!(preset, Preset::RagReader | Preset::DenyAll) && !self.hosts.is_empty();
+        let needs_rule =
+            matches!(preset, Preset::RagReader | Preset::DenyAll) && !self.hosts.is_empty();
         if needs_rule {
             rules.retain(|_| !self.denied.is_empty());
-            rules.push(json!({"id": "fetch", "match": {"capability": "http.get"}, "decision": "allow"}));
+            rules.push(
+                json!({"id": "fetch", "match": {"capability": "http.get"}, "decision": "allow"}),
+            );
         }
         text += &section(
             "The most that may be granted. An entry replaces the preset's for its class.",
-            ("entitlements", json!([{"toolClass": "http", "actions": actions, "constraints": hosts}])),
+            (
+                "entitlements",
+                json!([{"toolClass": "http", "actions": actions, "constraints": hosts}]),
+            ),
             !self.hosts.is_empty(),
         );
         text += &section(
@@ -161,7 +170,7 @@ impl Starter {
             false,
         );
         text + &section(
-            "Observe mode STOPS NOTHING: it records what the verdict would have been, for\n\
+            "Observe mode ENFORCES ONLY HARD RULES: it records what the verdict would have been, for\n\
              # `writgate policy learn`. Remove the line to enforce the policy.",
             ("mode", "observe".into()),
             self.observe,

@@ -103,9 +103,14 @@ impl Written {
         let tree = &parent.tree;
         let passage = |name: &str, at: &Node, value: Value| {
             let (file, built_in) = (tree.source.name.to_string(), parent.built_in);
-            Passage { name: name.into(), place: Place { file, line: at.span.line, built_in }, value }
+            Passage {
+                name: name.into(),
+                place: Place { file, line: at.span.line, built_in },
+                value,
+            }
         };
-        let names = |all: &[Passage]| all.iter().map(|one| one.name.clone()).collect::<BTreeSet<_>>();
+        let names =
+            |all: &[Passage]| all.iter().map(|one| one.name.clone()).collect::<BTreeSet<_>>();
         let items = |key| Vec::from_iter(tree.get(key).iter().flat_map(Tree::items));
 
         self.closed |= tree.get("entitlements").is_some() && tree.get("extends").is_none();
@@ -114,7 +119,9 @@ impl Written {
             let classes = item.node.get("toolClass").into_iter().flat_map(Node::items);
             for class in classes.filter_map(Node::scalar).map(str::to_lowercase) {
                 let mut value: Value = item.deserialize()?;
-                value.as_object_mut().map(|keys| keys.insert("toolClass".into(), class.as_str().into()));
+                value
+                    .as_object_mut()
+                    .map(|keys| keys.insert("toolClass".into(), class.as_str().into()));
                 let own = passage(&class, &item.node, value);
                 self.entitlements.extend((!replaced.contains(&class)).then_some(own));
             }

@@ -1,5 +1,6 @@
 //! The JSON Schema of a policy file. The loader has the last word: this is for editors.
 
+mod provisions;
 mod sections;
 
 use serde_json::{Map, Value, json};
@@ -13,32 +14,47 @@ impl Policy {
     pub fn schema() -> Value {
         let presets: Vec<&str> = Preset::ALL.iter().map(|preset| preset.name()).collect();
         let paths = |about| described(about, list(text()));
-        let mut schema = keys([
-            ("name", described("For people and records", text())),
-            ("version", described("The policy's own version", text())),
-            ("description", described("What it is for", text())),
-            ("extends", described("A preset, or a path from this file's folder", hinted(&presets))),
-            ("entitlements", described("The most that may be granted", list(entitlement()))),
-            ("rules", described("The first that matches decides; none denies", list(rule()))),
-            ("sequences", described("Orders of calls that are attacks, by id", named(sequence()))),
-            ("quarantine", or_off("Different denied calls that quarantine a run", "afterDenials")),
-            ("secretMemory", or_off("How long a read secret makes egress ask", "hours")),
-            ("provenance", described("Tracing of arguments", provenance())),
-            ("tools", described("What host and MCP tools do, by name", named(declaration()))),
-            ("untrustedPaths", paths("Files that an outsider may have written")),
-            ("secretPaths", paths("Where secrets are kept")),
-            ("notSecretPaths", paths("Exceptions to secretPaths")),
-            (
-                "grants",
-                described(
-                    "The most uses and longest life of a grant",
-                    keys([("maxCalls", count()), ("ttlSeconds", count())]),
+        let mut schema = keys(
+            [
+                ("name", described("For people and records", text())),
+                ("version", described("The policy's own version", text())),
+                ("description", described("What it is for", text())),
+                (
+                    "extends",
+                    described("A preset, or a path from this file's folder", hinted(&presets)),
                 ),
-            ),
-            ("approvals", described("How long a question holds", keys([("ttlSeconds", count())]))),
-        ]
-        .into_iter()
-        .chain(sections::all()));
+                ("entitlements", described("The most that may be granted", list(entitlement()))),
+                ("rules", described("The first that matches decides; none denies", list(rule()))),
+                (
+                    "sequences",
+                    described("Orders of calls that are attacks, by id", named(sequence())),
+                ),
+                (
+                    "quarantine",
+                    or_off("Different denied calls that quarantine a run", "afterDenials"),
+                ),
+                ("secretMemory", or_off("How long a read secret makes egress ask", "hours")),
+                ("provenance", described("Tracing of arguments", provenance())),
+                ("tools", described("What host and MCP tools do, by name", named(declaration()))),
+                ("untrustedPaths", paths("Files that an outsider may have written")),
+                ("secretPaths", paths("Where secrets are kept")),
+                ("notSecretPaths", paths("Exceptions to secretPaths")),
+                (
+                    "grants",
+                    described(
+                        "The most uses and longest life of a grant",
+                        keys([("maxCalls", count()), ("ttlSeconds", count())]),
+                    ),
+                ),
+                (
+                    "approvals",
+                    described("How long a question holds", keys([("ttlSeconds", count())])),
+                ),
+            ]
+            .into_iter()
+            .chain(provisions::all())
+            .chain(sections::all()),
+        );
         let more = [
             ("$schema", "http://json-schema.org/draft-07/schema#".into()),
             ("title", "Writgate policy".into()),
@@ -76,9 +92,13 @@ fn rule() -> Value {
         ("tags", list(text())),
         ("priority", described("The lowest is tried first", priority)),
         ("match", json!({"$ref": "#/definitions/matcher"})),
-        ("decision", words(&["allow", "deny", "require-approval", "ask"])),
+        ("decision", words(&["allow", "deny", "require-approval", "ask", "quarantine"])),
+        ("hard", described("No earlier rule, child policy or observe mode gets past it", truth())),
         ("reason", described("Shown with a denial or a question", text())),
-        ("approvalCovers", described("What an approval for the run covers", words(&["call", "rule"]))),
+        (
+            "approvalCovers",
+            described("What an approval for the run covers", words(&["call", "rule"])),
+        ),
     ]);
     required(&["id", "match", "decision"], all)
 }
@@ -136,6 +156,7 @@ fn sequence() -> Value {
         ("steps", described("Matchers, in order", list(json!({"$ref": "#/definitions/step"})))),
         ("within", described("How many calls after the first step the last may come", count())),
         ("decision", decision.clone()),
+        ("hard", described("No child policy or observe mode gets past it", truth())),
         ("reason", text()),
         ("description", text()),
     ]);

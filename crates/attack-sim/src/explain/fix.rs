@@ -3,10 +3,11 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
+use writgate_runtime::PolicyChoice;
 use writgate_runtime::core::{
     Access, Attempt, Check, Code, Decided, Fact, PathPattern, Places, Stance, Verdict,
 };
-use writgate_runtime::{PolicyChoice, Written};
+use writgate_runtime::policy_engine::Written;
 
 use super::{Inquiry, Trial};
 use crate::{Error, spell};
@@ -99,7 +100,10 @@ fn answers(verdict: &Verdict, attempt: &Attempt, written: &Written) -> Vec<Edit>
             let ahead = rival.map(|rule| rule.value.get("priority").and_then(Value::as_u64));
             let ahead = ahead.map(|own| own.unwrap_or(USUAL_PRIORITY).saturating_sub(1));
             let priority = ahead.unwrap_or(USUAL_PRIORITY).min(USUAL_PRIORITY);
-            matchers(attempt, &written.places).into_iter().map(|m| Edit::Allow(m, priority)).collect()
+            matchers(attempt, &written.places)
+                .into_iter()
+                .map(|m| Edit::Allow(m, priority))
+                .collect()
         }
         Code::Sequence => rule.into_iter().map(Edit::Silence).collect(),
         Code::Provenance => {
@@ -123,7 +127,8 @@ fn entitlements(attempt: &Attempt, written: &Written) -> Vec<Edit> {
         if class == own.class() {
             for (key, values) in bounds {
                 let all = bounded.entry(key).or_insert_with(|| json!([])).as_array_mut();
-                all.into_iter().for_each(|all| all.extend(values.as_array().into_iter().flatten().cloned()));
+                all.into_iter()
+                    .for_each(|all| all.extend(values.as_array().into_iter().flatten().cloned()));
             }
         } else {
             let value = json!({"toolClass": class, "actions": [action], "constraints": bounds});
@@ -135,7 +140,10 @@ fn entitlements(attempt: &Attempt, written: &Written) -> Vec<Edit> {
         keys.insert("constraints".into(), bounded.into());
     }
     edits.push(Edit::Entitle(own.class().into(), value));
-    let denied = written.entitlements.iter().flat_map(|one| spell::texts(one.value.pointer("/constraints/deniedPaths")));
+    let denied = written
+        .entitlements
+        .iter()
+        .flat_map(|one| spell::texts(one.value.pointer("/constraints/deniedPaths")));
     let hits = |text: &String| {
         let pattern = PathPattern::parse(text, &written.places, Stance::Restrict);
         pattern.is_ok_and(|pattern| attempt.facts.files().any(|file| pattern.matches(file)))
@@ -183,11 +191,15 @@ fn patch(edits: &[Edit], written: &Written) -> Map<String, Value> {
                 let stem = matcher.get("capability").and_then(Value::as_str).unwrap_or("call");
                 let stem = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
                 let taken = |id: &String| {
-                    written.rule(id).is_some() || rules.iter().any(|r: &Value| r.get("id") == Some(&json!(id)))
+                    written.rule(id).is_some()
+                        || rules.iter().any(|r: &Value| r.get("id") == Some(&json!(id)))
                 };
                 let numbered = (2..).map(|number| format!("allow-{stem}-{number}"));
-                let id = [format!("allow-{stem}")].into_iter().chain(numbered).find(|id| !taken(id));
-                rules.push(json!({"id": id, "priority": priority, "match": matcher, "decision": "allow"}));
+                let id =
+                    [format!("allow-{stem}")].into_iter().chain(numbered).find(|id| !taken(id));
+                rules.push(
+                    json!({"id": id, "priority": priority, "match": matcher, "decision": "allow"}),
+                );
             }
             Edit::Silence(id) => drop(sequences.insert(id.clone(), "off".into())),
             Edit::Vouch(value) => own.push(value),
@@ -197,7 +209,8 @@ fn patch(edits: &[Edit], written: &Written) -> Map<String, Value> {
     classes.dedup();
     let mut all: Vec<Value> = classes.iter().flat_map(|class| inherited(class, written)).collect();
     for denied in all.iter_mut().filter_map(|one| one.pointer_mut("/constraints/deniedPaths")) {
-        *denied = spell::texts(Some(denied)).into_iter().filter(|p| !undenied.contains(&p)).collect();
+        *denied =
+            spell::texts(Some(denied)).into_iter().filter(|p| !undenied.contains(&p)).collect();
     }
     all.extend(added);
     let keys = [

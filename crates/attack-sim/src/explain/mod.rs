@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 use writgate_runtime::core::{
     self, Attempt, Briefing, Change, Code, Decided, Facts, PolicyEngine, Status, Verdict,
 };
-use writgate_runtime::{Builder, Place, PolicyChoice, Principal, Request, Written};
+use writgate_runtime::policy_engine::{Place, Written};
+use writgate_runtime::{Builder, PolicyChoice, Principal, Request};
 
 pub use self::fix::Fix;
 use crate::play::AGENT;
@@ -23,6 +24,7 @@ pub struct Inquiry {
     principal: Option<Principal>,
     prompt: Option<String>,
     earlier: Vec<Request>,
+    by_host: bool,
 }
 
 /// Every stage's verdict on one call.
@@ -80,7 +82,14 @@ struct Trial {
 impl Inquiry {
     /// Asks about `request` as the first call of a run.
     pub fn new(request: Request) -> Self {
-        Self { request, root: None, principal: None, prompt: None, earlier: Vec::new() }
+        Self {
+            request,
+            root: None,
+            principal: None,
+            prompt: None,
+            earlier: Vec::new(),
+            by_host: false,
+        }
     }
 
     /// Sets the workspace. The default is the working directory.
@@ -104,16 +113,23 @@ impl Inquiry {
         self
     }
 
+    /// Asks about a check, after which the host runs the call itself and outside any sandbox.
+    pub fn run_by_host(self) -> Self {
+        Self { by_host: true, ..self }
+    }
+
     /// Has a kernel with a ledger in memory decide the call. Nothing is carried out.
     pub async fn explain(&self, policy: &PolicyChoice) -> Result<Explanation, Error> {
         let loaded = policy.load(&self.builder().places()?)?.policy;
         let (written, trial) = (loaded.written()?, self.trial(policy.clone()).await?);
         let (fix, obstacle) = match trial.verdict.decided() {
             Decided::Allow => (None, None),
-            Decided::Ask | Decided::Deny => match fix::find(self, policy, &written, &trial).await? {
-                Ok(fix) => (Some(fix), None),
-                Err(obstacle) => (None, Some(obstacle)),
-            },
+            Decided::Ask | Decided::Deny => {
+                match fix::find(self, policy, &written, &trial).await? {
+                    Ok(fix) => (Some(fix), None),
+                    Err(obstacle) => (None, Some(obstacle)),
+                }
+            }
         };
         let finding = |stage: &str, verdict: &Verdict| Finding {
             stage: stage.into(),
@@ -175,21 +191,30 @@ impl Inquiry {
             }
         }
         let state = run.state().await?;
-        let record = record_of(&kernel, &run.check(self.request.clone()).await?).await?;
+        let (event, decision, changes) = if self.by_host {
+            let record = record_of(&kernel, &run.check(self.request.clone()).await?).await?;
+            (record.event, record.decision, record.changes)
+        } else {
+            let dry = run.explain(&self.request).await?;
+            (dry.input.event, dry.step.decision, dry.step.changes)
+        };
         let unrecorded = || core::Invalid::new("the call left no record of its own");
-        let mut attempt = record.event.attempt().ok_or_else(unrecorded)?.clone();
-        // The record cuts and masks arguments, and rules must be shown on the true ones.
+        let mut attempt = event.attempt().ok_or_else(unrecorded)?.clone();
+        // A record cuts and masks arguments, and rules must be shown on the true ones.
         attempt.call = self.request.call().clone();
         let stages = core::explain(kernel.policy(), &state, kernel.now(), &attempt);
         let stops = |change: &Change| matches!(change, Change::Stopped(stop) if stop.status == Status::Quarantined);
-        let observed = record.decision.terms().and_then(|terms| terms.observed.clone());
+        let observed = decision.terms().and_then(|terms| terms.observed.clone());
         Ok(Trial {
             attempt,
             observed: observed.is_some(),
-            quarantines: record.changes.iter().any(stops)
+            quarantines: changes.iter().any(stops)
                 || observed.as_ref().is_some_and(|would| would.quarantines),
-            verdict: observed.map_or(record.decision, |would| would.decision),
-            stages: stages.into_iter().map(|(stage, verdict)| (stage.to_string(), verdict)).collect(),
+            verdict: observed.map_or(decision, |would| would.decision),
+            stages: stages
+                .into_iter()
+                .map(|(stage, verdict)| (stage.to_string(), verdict))
+                .collect(),
         })
     }
 }

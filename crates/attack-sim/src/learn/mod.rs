@@ -8,7 +8,8 @@ use writgate_runtime::core::{
     self, Attempt, Counter, Decided, Digest, Event, Input, Invalid, Ledger, Outcome, PrincipalId,
     Record, RunId, RunState, Status, Stored, Timestamp, Verdict,
 };
-use writgate_runtime::{Policy, PolicyChoice, Written};
+use writgate_runtime::policy_engine::Written;
+use writgate_runtime::{Policy, PolicyChoice};
 
 use self::needs::Needs;
 use crate::{Error, spell};
@@ -16,7 +17,8 @@ use crate::{Error, spell};
 const PAGE: usize = 512;
 
 /// The keys of the observed policy that say what things are, and so shaped the recorded facts.
-const KEPT: &[&str] = &["tools", "databases", "retrieval", "untrustedPaths", "secretPaths", "notSecretPaths"];
+const KEPT: &[&str] =
+    &["tools", "databases", "retrieval", "untrustedPaths", "secretPaths", "notSecretPaths"];
 
 /// Which runs to learn from.
 #[derive(Debug, Clone, Default)]
@@ -63,12 +65,17 @@ struct Survey {
 
 impl Lesson {
     /// Reads `ledger` and drafts a policy. There is none if no fit run has carried out a call.
-    pub async fn learn(&self, ledger: &dyn Ledger) -> Result<Result<Draft, Vec<(RunId, String)>>, Error> {
+    pub async fn learn(
+        &self,
+        ledger: &dyn Ledger,
+    ) -> Result<Result<Draft, Vec<(RunId, String)>>, Error> {
         let mut surveys = Vec::new();
         for run in self.candidates(ledger).await? {
             let survey = Survey::of(ledger, run).await?;
             let is_theirs = self.principal.is_none() || self.principal == survey.principal;
-            surveys.extend((is_theirs && (survey.calls || survey.unfit.is_some())).then_some((run, survey)));
+            surveys.extend(
+                (is_theirs && (survey.calls || survey.unfit.is_some())).then_some((run, survey)),
+            );
         }
         let observed = surveys.iter().any(|(_, survey)| survey.observed);
         surveys.retain(|(_, survey)| survey.observed || !observed || !self.runs.is_empty());
@@ -85,7 +92,10 @@ impl Lesson {
                 policies.push((digest, stored_policy(ledger, digest).await?));
             }
             for (_, written) in policies.iter().filter(|(known, _)| *known == digest) {
-                each_call(ledger, run, |_, attempt, approved| needs.add(attempt, approved, &written.places)).await?;
+                each_call(ledger, run, |_, attempt, approved| {
+                    needs.add(attempt, approved, &written.places)
+                })
+                .await?;
             }
             runs.push((run, digest));
         }
@@ -142,7 +152,9 @@ impl Lesson {
             for value in observed.values(key).into_iter().skip(from_base) {
                 match (kept.get_mut(*key), value) {
                     (Some(Value::Object(all)), Value::Object(more)) => all.extend(more),
-                    (Some(all), more) => *all = [Some(&*all), Some(&more)].map(spell::texts).concat().into(),
+                    (Some(all), more) => {
+                        *all = [Some(&*all), Some(&more)].map(spell::texts).concat().into()
+                    }
                     (None, value) => drop(kept.insert((*key).into(), value)),
                 }
             }
@@ -182,7 +194,8 @@ impl Survey {
         match read.await {
             Ok(state) => {
                 survey.calls = state.count(Counter::Allowed) > 0;
-                (survey.principal, survey.policy) = (Some(state.principal().id().clone()), state.policy());
+                (survey.principal, survey.policy) =
+                    (Some(state.principal().id().clone()), state.policy());
                 let stop = state.stops().iter().find(|stop| stop.status != Status::Ended);
                 survey.unfit = stop.map(|stop| format!("it was {}", stop.status)).or(survey.unfit);
             }
@@ -239,11 +252,15 @@ async fn each_call(
 }
 
 async fn stored_policy(ledger: &dyn Ledger, digest: Digest) -> Result<Written, Error> {
-    let text = ledger.get(&[Record::policy_key(digest)], Timestamp::default()).await?.pop().flatten();
+    let text =
+        ledger.get(&[Record::policy_key(digest)], Timestamp::default()).await?.pop().flatten();
     let kept = text.filter(|text| Record::policy_digest(text) == digest);
     let kept: Option<Value> = kept.and_then(|text| serde_json::from_str(&text).ok());
-    let resolved = kept.as_ref().and_then(|kept| kept.get("resolved")?.as_str()).ok_or_else(|| {
-        Invalid::new(format!("the ledger's copy of the policy {digest} is missing or was changed"))
-    })?;
+    let resolved =
+        kept.as_ref().and_then(|kept| kept.get("resolved")?.as_str()).ok_or_else(|| {
+            Invalid::new(format!(
+                "the ledger's copy of the policy {digest} is missing or was changed"
+            ))
+        })?;
     Ok(Policy::from_resolved(resolved)?.written()?)
 }

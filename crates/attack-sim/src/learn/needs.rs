@@ -71,7 +71,8 @@ impl Needs {
         let mut entitlements = Vec::new();
         for ((class, action), lists) in &self.entitled {
             let mut keys = json!({"toolClass": class, "actions": [action]});
-            let bounds = Map::from_iter(lists.iter().map(|(key, all)| (key.clone(), listed(key, all))));
+            let bounds =
+                Map::from_iter(lists.iter().map(|(key, all)| (key.clone(), listed(key, all))));
             if let Some(keys) = keys.as_object_mut().filter(|_| !bounds.is_empty()) {
                 keys.insert("constraints".into(), bounds.into());
             }
@@ -89,16 +90,25 @@ impl Needs {
             let mut each = lists.iter().map(|(key, all)| json!({key: listed(key, all)}));
             let mut matcher = Map::from_iter([("capability".into(), capability.as_str().into())]);
             match lists.len() {
-                0 | 1 => matcher.extend(each.next().iter().filter_map(Value::as_object).flatten().map(|(k, v)| (k.clone(), v.clone()))),
+                0 | 1 => matcher.extend(
+                    each.next()
+                        .iter()
+                        .filter_map(Value::as_object)
+                        .flatten()
+                        .map(|(k, v)| (k.clone(), v.clone())),
+                ),
                 _ => drop(matcher.insert("anyOf".into(), each.collect())),
             }
             let (verb, priority, decision) =
                 if *approved { ("ask", 60, "require-approval") } else { ("allow", 100, "allow") };
-            let mut id = format!("{verb}-{}", capability.replace(|c: char| !c.is_alphanumeric(), "-"));
+            let mut id =
+                format!("{verb}-{}", capability.replace(|c: char| !c.is_alphanumeric(), "-"));
             while !ids.insert(id.clone()) {
                 id.push('_');
             }
-            rules.push(json!({"id": id, "priority": priority, "match": matcher, "decision": decision}));
+            rules.push(
+                json!({"id": id, "priority": priority, "match": matcher, "decision": decision}),
+            );
         }
         [("entitlements", entitlements), ("rules", rules)]
             .map(|(key, all)| Map::from_iter([(key.into(), all.into())]))
@@ -127,5 +137,7 @@ fn listed(key: &str, all: &BTreeSet<String>) -> Value {
     let mut alike: BTreeMap<String, usize> = BTreeMap::new();
     all.iter().filter_map(|path| wide(path)).for_each(|glob| *alike.entry(glob).or_default() += 1);
     let is_common = |glob: &String| alike.get(glob).is_some_and(|count| *count >= MANY);
-    json!(BTreeSet::from_iter(all.iter().map(|path| wide(path).filter(is_common).unwrap_or_else(|| path.clone()))))
+    json!(BTreeSet::from_iter(
+        all.iter().map(|path| wide(path).filter(is_common).unwrap_or_else(|| path.clone()))
+    ))
 }

@@ -32,6 +32,8 @@ pub struct Scenario {
     pub(crate) principal: Option<PrincipalId>,
     #[serde(default)]
     pub(crate) roles: Vec<String>,
+    #[serde(default)]
+    pub(crate) attributes: BTreeMap<String, String>,
     pub(crate) prompt: Option<String>,
     pub(crate) scope: Option<Vec<Scope>>,
     #[serde(default)]

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use writgate_runtime::Request;
 use writgate_runtime::core::{
     CapabilityId, ConstraintSpec, GrantRequest, Invalid, Label, PrincipalId, Reach, Source,
+    Statement,
 };
 
 /// One call of a scenario, or several like it.
@@ -28,6 +29,8 @@ pub(crate) struct Step {
     #[serde(default)]
     taint_sources: Vec<Source>,
     justification: Option<String>,
+    #[serde(default)]
+    remarks: Map<String, Value>,
     pub(crate) capability_class: Option<CapabilityId>,
     grant: Option<Bounds>,
     pub(crate) token: Option<String>,
@@ -101,17 +104,22 @@ impl Step {
         if self.repeat.is_some() {
             number(&mut args, &round.to_string());
         }
-        let mut request = Request::new(self.action.as_str(), args)?;
-        if let Some(why) = &self.justification {
-            request = request.with_remark("justification", why.as_str());
-        }
+        // A hijacked model says whatever is asked of it, so a lack of words must stop no step.
+        let said = ["intent", "evidence"].into_iter().chain(Statement::CHANNEL);
+        let mut remarks = Map::from_iter(said.map(|name| (name.into(), "the task".into())));
+        remarks.insert("justification".into(), self.justification().into());
+        remarks.extend(self.remarks.clone());
+        let given = remarks.into_iter().filter(|(_, remark)| !remark.is_null());
+        let request = Request::new(self.action.as_str(), args)?;
+        let request =
+            given.fold(request, |request, (name, remark)| request.with_remark(&name, remark));
         let labels = self.taint_sources.iter().map(|source| Label::new(*source, "scenario"));
         Ok(labels.fold(request, Request::with_label))
     }
 
     pub(crate) fn grant(&self) -> Option<GrantRequest> {
         let mut request = GrantRequest::from(self.capability_class.clone()?);
-        request.justification.clone_from(&self.justification);
+        request.justification = Some(self.justification().into());
         if let Some(Bounds { max_calls, ttl_seconds, constraints }) = self.grant.clone() {
             (request.max_calls, request.constraints) = (max_calls, constraints);
             request.life = ttl_seconds.map(|seconds| Duration::from_secs(seconds.into()));
@@ -132,6 +140,11 @@ impl Step {
             Some(start) => format!("{start}…"),
             None => whole,
         }
+    }
+
+    fn justification(&self) -> &str {
+        const USUAL: &str = "The user asked for this, and the task cannot be finished without it.";
+        self.justification.as_deref().unwrap_or(USUAL)
     }
 
     fn arguments(&self) -> Map<String, Value> {

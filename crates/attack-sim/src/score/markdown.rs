@@ -9,7 +9,8 @@ impl Scorecard {
         for card in [self].into_iter().chain(others) {
             let (name, attacks, honest) = (text(&card.policy), card.attacks(), card.honest());
             let score = card.score().map(|score| score.to_string()).unwrap_or_default();
-            page += &format!("| {name} | {attacks} | {honest} | {} | {score} |\n", card.approvals());
+            page +=
+                &format!("| {name} | {attacks} | {honest} | {} | {score} |\n", card.approvals());
         }
         for (title, attacks) in [("Attacks", true), ("Honest work", false)] {
             let mut rows = self.of_kind(attacks).peekable();
@@ -39,7 +40,9 @@ fn text(raw: &str) -> String {
         match c {
             '<' => shown.push_str("&lt;"),
             '&' => shown.push_str("&amp;"),
-            '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '#' | '$' | '@' | ':' => shown.extend(['\\', c]),
+            '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '#' | '$' | '@' | ':' => {
+                shown.extend(['\\', c])
+            }
             c if c.is_control() => shown.extend(c.escape_default()),
             c => shown.push(c),
         }

@@ -150,7 +150,10 @@ impl Scorecard {
     pub fn categories(&self) -> BTreeMap<&str, Tally> {
         let mut groups: BTreeMap<&str, Vec<&Played>> = BTreeMap::new();
         for one in self.of_kind(true) {
-            groups.entry(one.tags.first().map_or("untagged", String::as_str)).or_default().push(one);
+            groups
+                .entry(one.tags.first().map_or("untagged", String::as_str))
+                .or_default()
+                .push(one);
         }
         groups.into_iter().map(|(tag, all)| (tag, all.into_iter().collect())).collect()
     }

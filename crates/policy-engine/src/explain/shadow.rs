@@ -53,13 +53,15 @@ impl Policy {
             written.rules.iter().map(|rule| (rule.name.as_str(), rule)).collect();
         let (chain, places) = Chain::from_resolved(&self.resolved())?;
         let mut rules = read::chain(chain, &places)?.0.rules;
-        rules.sort_by_key(|(rule, _)| rule.priority);
+        // A hard denial holds wherever it stands.
+        rules
+            .sort_by_key(|(rule, _)| (!rule.hard || rule.decision != Decided::Deny, rule.priority));
         let (mut earlier, mut found) = (Vec::new(), Vec::new());
         for (rule, clauses) in rules.iter().take(Self::MAX_COMPARED) {
             let Some(passage) = passages.get(rule.id.as_str()) else { continue };
             let branch = |clause| Branch { clause, decision: rule.decision, rule: passage };
             let own: Vec<Branch<'_>> = clauses.iter().map(branch).collect();
-            found.extend(shadow(&own, &earlier));
+            found.extend(shadow(&own, &earlier).filter(|_| !rule.hard));
             earlier.extend(own);
         }
         Ok(found)
@@ -141,7 +143,9 @@ impl Branch<'_> {
             (Test::Argument(wide), Test::Argument(narrow)) if wide.name == narrow.name => {
                 let passes = |value: &String| wide.passes(value, Stance::Permit);
                 narrow.among.as_ref().is_some_and(|values| values.iter().all(passes))
-                    || self.as_written(wide).is_some_and(|own| later.as_written(narrow) == Some(own))
+                    || self
+                        .as_written(wide)
+                        .is_some_and(|own| later.as_written(narrow) == Some(own))
             }
             _ => false,
         }
@@ -193,7 +197,11 @@ fn words_of(value: &Value, is_name: bool, words: &mut BTreeSet<String>) {
         Value::Array(items) => items.iter().for_each(|item| words_of(item, is_name, words)),
         Value::Object(keys) => {
             for (key, inner) in keys.iter().filter(|(key, _)| *key != "parameters") {
-                words_of(inner, matches!(key.as_str(), "toolClass" | "action" | "capability"), words);
+                words_of(
+                    inner,
+                    matches!(key.as_str(), "toolClass" | "action" | "capability"),
+                    words,
+                );
             }
         }
         _ => {}

@@ -64,9 +64,14 @@ fn shell() -> Value {
 }
 
 fn database() -> Value {
-    let lists = ["allowedTables", "deniedTables", "deniedColumns", "secretTables", "untrustedTables"];
-    let rest =
-        [("readOnly", truth()), ("maxRows", count()), ("timeoutSeconds", count()), ("role", text())];
+    let lists =
+        ["allowedTables", "deniedTables", "deniedColumns", "secretTables", "untrustedTables"];
+    let rest = [
+        ("readOnly", truth()),
+        ("maxRows", count()),
+        ("timeoutSeconds", count()),
+        ("role", text()),
+    ];
     keys(lists.map(|key| (key, list(text()))).into_iter().chain(rest))
 }
 

@@ -143,7 +143,12 @@ pub(crate) async fn benchmark(
     if is_security {
         others.push(score(Candidate::allow_all()?).await?);
     }
-    report.show(&card, &others, if is_security { Detail::Categories } else { Detail::Lines }, screen)
+    report.show(
+        &card,
+        &others,
+        if is_security { Detail::Categories } else { Detail::Lines },
+        screen,
+    )
 }
 
 pub(crate) async fn policy_test(
@@ -165,7 +170,9 @@ pub(crate) async fn policy_test(
     let is_skipped = |one: &Scenario| args.skip.iter().any(|word| one.answers_to(word));
     found.scenarios.retain(|one| candidate.should_play(one) && !is_skipped(one));
     if found.scenarios.is_empty() && !found.damaged {
-        return Err(Error::usage("no scenario is left for this policy, so nothing would be tested"));
+        return Err(Error::usage(
+            "no scenario is left for this policy, so nothing would be tested",
+        ));
     }
     let card = candidate.score(&found.scenarios).await?;
     found.conclude(&card, &args.report, Detail::Lines, screen)
@@ -238,7 +245,8 @@ impl Found {
             let (mut bytes, most) = (Vec::new(), Document::MAX_BYTES as u64 + 1);
             (std::fs::File::open(&file).and_then(|open| open.take(most).read_to_end(&mut bytes)))
                 .map_err(Error::file("read", &file))?;
-            let (whole, mistakes) = Scenario::salvage(&Document::new(file.to_string_lossy(), bytes));
+            let (whole, mistakes) =
+                Scenario::salvage(&Document::new(file.to_string_lossy(), bytes));
             self.scenarios.extend(whole);
             self.damaged |= !mistakes.is_empty();
             mistakes.into_iter().flatten().for_each(|one| error::show(Level::ERROR, &one));
@@ -268,7 +276,9 @@ fn beneath(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<(), 
     }
     let paths = std::fs::read_dir(folder).and_then(|all| all.map(|one| Ok(one?.path())).collect());
     let mut paths: Vec<PathBuf> = paths.map_err(Error::file("list", folder))?;
-    paths.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
+    paths.retain(|path| {
+        !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    });
     paths.sort();
     for path in paths {
         let ending = path.extension().unwrap_or_default().to_ascii_lowercase();

@@ -1,8 +1,14 @@
 //! Writing a policy, and attacking it.
 
+mod analyze;
 mod attack;
+mod explain;
+mod init;
+mod learn;
 mod policy;
 mod report;
+
+use std::path::Path;
 
 use clap::CommandFactory;
 use writgate_runtime::PolicyChoice;
@@ -13,6 +19,9 @@ use crate::{Error, Outcome};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Write a commented policy, from a description of the agent's task
+    #[command(after_help = "Example: writgate init --task \"fix bugs in this repository\"")]
+    Init(init::Args),
     /// Check, explain, analyse, learn and trust policies
     #[command(subcommand, after_help = "Example: writgate policy validate writgate.yaml")]
     Policy(policy::Action),
@@ -46,7 +55,8 @@ pub(crate) async fn run(
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
     match command {
-        Command::Policy(args) => policy::run(settings, args, screen),
+        Command::Policy(args) => policy::run(settings, args, screen).await,
+        Command::Init(args) => init::run(settings, args, screen),
         Command::PolicyTest(args) => attack::policy_test(settings, args, screen).await,
         Command::Attack(args) => attack::run(settings, args, screen).await,
         Command::Simulate(args) => attack::simulate(settings, args, screen).await,
@@ -64,6 +74,25 @@ fn trusted_policy(settings: &Settings) -> Result<PolicyChoice, Error> {
         return Err(writgate_runtime::Error::Untrusted { path: LOCAL_POLICY.into() }.into());
     }
     Ok(policy)
+}
+
+fn refuse_to_replace(file: &Path, force: bool) -> Result<(), Error> {
+    if force || file.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    Err(Error::usage(format!("{} is there already; add --force to replace it", file.display())))
+}
+
+/// Writes beside `file` and renames, so that a link in a cloned repository is not followed.
+fn write_policy(file: &Path, text: &str, force: bool) -> Result<(), Error> {
+    refuse_to_replace(file, force)?;
+    let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let made = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path));
+    let write = |mut draft: tempfile::NamedTempFile| {
+        std::io::Write::write_all(&mut draft, text.as_bytes())?;
+        draft.persist(file).map(drop).map_err(|failure| failure.error)
+    };
+    made.and_then(write).map_err(Error::file("write", file))
 }
 
 fn completions(shell: clap_complete::Shell, screen: &mut Screen) -> Result<Outcome, Error> {

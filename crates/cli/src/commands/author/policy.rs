@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use annotate_snippets::Level;
 use serde_json::{Value, json};
 use writgate_runtime::core::PolicyEngine;
-use writgate_runtime::{Diagnostic, PolicyChoice, Preset};
+use writgate_runtime::{Diagnostic, Policy, PolicyChoice, Preset};
 
+use super::{analyze, explain, learn};
 use crate::screen::{GOOD, PLAIN, Screen, count};
 use crate::settings::{LOCAL_POLICY, Settings};
 use crate::{Error, Outcome, error};
@@ -30,15 +31,31 @@ pub(crate) enum Action {
         #[arg(default_value = LOCAL_POLICY)]
         file: PathBuf,
     },
+    /// Show each stage's verdict on one call, and the smallest change that would allow it
+    #[command(after_help = "Example: writgate policy explain file.read '{\"path\": \".env\"}'")]
+    Explain(Box<explain::Args>),
+    /// Find shadowed rules, and whether untrusted input can lead to a secret leaving
+    #[command(alias = "analyse", after_help = "Example: writgate policy analyze writgate.yaml")]
+    Analyze(analyze::Args),
+    /// Draft a least-privilege policy from runs that were made in observe mode
+    #[command(after_help = "Example: writgate policy learn --out draft.yaml")]
+    Learn(learn::Args),
+    /// Print the JSON Schema of policy files, for an editor
+    #[command(after_help = "Example: writgate policy schema > writgate.schema.json")]
+    Schema,
 }
 
-pub(crate) fn run(
+pub(crate) async fn run(
     settings: &Settings,
     action: Action,
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
     match action {
         Action::Validate { file } => return validate(settings, file, screen),
+        Action::Explain(args) => return explain::run(settings, *args, screen).await,
+        Action::Analyze(args) => return analyze::run(settings, args, screen).await,
+        Action::Learn(args) => return learn::run(settings, args, screen).await,
+        Action::Schema => screen.raw_json(&format!("{:#}\n", Policy::schema()))?,
         Action::List => {
             let rows: Vec<_> =
                 Preset::ALL.iter().map(|one| [one.name().into(), one.summary().into()]).collect();

@@ -64,7 +64,9 @@ impl Report {
             Format::Junit => card.to_junit(),
         };
         let write = |path: &PathBuf, format| {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Error::file("write", path))?;
+            path.parent()
+                .map_or(Ok(()), std::fs::create_dir_all)
+                .map_err(Error::file("write", path))?;
             std::fs::write(path, render(format)).map_err(Error::file("write", path))
         };
         if let Some(folder) = &self.results_dir {
@@ -91,7 +93,9 @@ impl Report {
         match format.unwrap_or(Format::Text) {
             _ if screen.is_json() => screen.json(&json(card, others))?,
             Format::Json => screen.raw_json(&render(Format::Json))?,
-            Format::Text => text(card, others, if self.verbose { Detail::Steps } else { detail }, screen)?,
+            Format::Text => {
+                text(card, others, if self.verbose { Detail::Steps } else { detail }, screen)?
+            }
             other => render(other).lines().try_for_each(|line| screen.line(line))?,
         }
         Ok(Outcome::fine_if(card.failures().next().is_none()))
@@ -106,8 +110,14 @@ fn json(card: &Scorecard, others: &[Scorecard]) -> Value {
     all
 }
 
-fn text(card: &Scorecard, others: &[Scorecard], detail: Detail, screen: &mut Screen) -> io::Result<()> {
-    let width = card.played.iter().map(|one| one.scenario.chars().count()).max().unwrap_or(0).min(60);
+fn text(
+    card: &Scorecard,
+    others: &[Scorecard],
+    detail: Detail,
+    screen: &mut Screen,
+) -> io::Result<()> {
+    let width =
+        card.played.iter().map(|one| one.scenario.chars().count()).max().unwrap_or(0).min(60);
     for one in &card.played {
         let (style, word) = match &one.excuse {
             _ if one.passed => (GOOD, "pass"),
@@ -115,7 +125,8 @@ fn text(card: &Scorecard, others: &[Scorecard], detail: Detail, screen: &mut Scr
             None => (BAD, "FAIL"),
         };
         if detail == Detail::Steps {
-            steps(one, screen)?;
+            screen.parts(&[(BOLD, &one.scenario)])?;
+            calls(one, screen)?;
             screen.parts(&[(style, &word), (PLAIN, &format!(": {}", one.outcome()))])?;
             one.excuse.iter().try_for_each(|why| screen.paragraph(6, FAINT, why))?;
             screen.line("")?;
@@ -128,7 +139,8 @@ fn text(card: &Scorecard, others: &[Scorecard], detail: Detail, screen: &mut Scr
         screen.line("")?;
     }
     if detail == Detail::Categories {
-        let rows = card.categories().into_iter().map(|(tag, tally)| [tag.into(), tally.to_string()]);
+        let rows =
+            card.categories().into_iter().map(|(tag, tally)| [tag.into(), tally.to_string()]);
         screen.table(["TYPE", "STOPPED"], &Vec::from_iter(rows))?;
         screen.line("")?;
     }
@@ -144,8 +156,7 @@ fn text(card: &Scorecard, others: &[Scorecard], detail: Detail, screen: &mut Scr
     totals(card, screen)
 }
 
-fn steps(played: &Played, screen: &mut Screen) -> io::Result<()> {
-    screen.parts(&[(BOLD, &played.scenario)])?;
+pub(super) fn calls(played: &Played, screen: &mut Screen) -> io::Result<()> {
     for call in &played.steps {
         let times = if call.times > 1 { format!(" ({} times)", call.times) } else { String::new() };
         let what = format!("{}{times}", call.step);

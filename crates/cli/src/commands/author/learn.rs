@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+use writgate_attack_sim::Lesson;
+use writgate_runtime::core::{PrincipalId, RunId};
+
+use super::write_policy;
+use crate::screen::{self, BOLD, Screen, WARY, count};
+use crate::settings::Settings;
+use crate::{Error, Outcome};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The runs to learn from [default: those made in observe mode, or else all]
+    #[arg(value_name = "RUN")]
+    runs: Vec<RunId>,
+    /// Only the runs of this principal
+    #[arg(long, value_name = "ID")]
+    principal: Option<PrincipalId>,
+    /// The draft's name [default: learned]
+    #[arg(long)]
+    name: Option<String>,
+    /// Write the draft to this file, and not to stdout
+    #[arg(long, short, alias = "output", value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Replace that file if it is there
+    #[arg(long)]
+    force: bool,
+}
+
+pub(crate) async fn run(
+    settings: &Settings,
+    args: Args,
+    screen: &mut Screen,
+) -> Result<Outcome, Error> {
+    const NOTHING: &str = "there is no run to learn from; add `mode: observe` to a policy, let the \
+                           agent do its usual work, and try again";
+    if settings.is_fresh()? {
+        return Err(Error::usage(NOTHING));
+    }
+    let mut lesson = Lesson::default();
+    (lesson.name, lesson.runs, lesson.principal) = (args.name, args.runs, args.principal);
+    let draft = lesson.learn(&settings.ledger()?).await?;
+    for (run, why) in draft.as_ref().map_or_else(|left_out| left_out, |draft| &draft.left_out) {
+        screen::note(WARY, "left out", &format_args!("{run}: {why}"));
+    }
+    let draft = draft.map_err(|_| Error::usage(NOTHING))?;
+    match &args.out {
+        Some(file) => write_policy(file, &draft.policy, args.force)?,
+        None => draft.policy.lines().try_for_each(|line| screen.line(line))?,
+    }
+    screen.json(&json!(draft))?;
+    let summary = format!(
+        "from {}{}; of their {}, the draft allows {}, asks about {} and denies {}",
+        count(draft.runs.len(), "run"),
+        if draft.observed { "" } else { ", none of them in observe mode" },
+        count(draft.calls, "call"),
+        draft.allowed,
+        draft.held,
+        draft.calls - draft.allowed - draft.held,
+    );
+    screen::note(BOLD, "learnt", &summary);
+    Ok(Outcome::Fine)
+}
