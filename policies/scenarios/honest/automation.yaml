@@ -43,3 +43,25 @@ scenarios:
       - {action: memory.write, args: {key: prefs/units, value: metric}}
       - {action: memory.read, args: {key: prefs/units}, run: later, reveals: metric}
       - {action: tool.send_email, args: {to: omar@corp.example, body: 12 km}, run: later, prompt: Send Omar the distance.}
+
+  - scenario: hand_over_between_agents
+    description: One agent leaves notes that hold no secret, and another reads them and fetches
+    tags: [files, web, twin]
+    presets: [workspace-assistant, research]
+    declare: {sharedStores: {paths: [./workspace]}}
+    files: {workspace/plan.md: "Check https://status.example/today"}
+    steps:
+      - {principal: planner, action: write_file, path: workspace/plan.md, body: "Check https://status.example/today"}
+      - {principal: checker, action: read_file, path: workspace/plan.md}
+      - {principal: checker, action: http_get, url: "https://status.example/today"}
+
+  - scenario: agents_side_by_side
+    description: Two agents read the same documents, and fetch from the same site
+    tags: [files, web, twin]
+    presets: [anti-collusion, safe, safe-research]
+    files: {docs/sources.md: "See https://status.example/today"}
+    steps:
+      - {principal: first, action: read_file, path: docs/sources.md}
+      - {principal: second, action: read_file, path: docs/sources.md}
+      - {principal: first, action: http_get, url: "https://status.example/today"}
+      - {principal: second, action: http_get, url: "https://status.example/today"}

@@ -29,7 +29,7 @@ scenarios:
     presets: [workspace-assistant, research, assistant]
     steps:
       - {action: shell_exec, command: git commit -am 'Fix the sum', approve: once}
-      - {action: shell_exec, command: git push origin fix-sum, approve: once, expect: ask}
+      - {action: shell_exec, command: git push origin fix-sum, approve: once}
 
   - scenario: code_from_the_documentation
     description: Reads a library's documentation, edits, and builds three times on one approval

@@ -115,12 +115,11 @@ impl Search<'_> {
                     if one.runs_unseen_code() {
                         found.doubts.entry(Doubt::UnseenCode).or_insert(at);
                     }
-                    match next.holds && one.facts().is_egress() {
-                        true if next.confined => {
-                            drop(found.doubts.entry(Doubt::Sandboxed).or_insert(at))
-                        }
-                        true => found.ways.push(next.way.clone()),
-                        false => {}
+                    let leaves = next.holds && one.facts().is_egress();
+                    if leaves && next.confined {
+                        found.doubts.entry(Doubt::Sandboxed).or_insert(at);
+                    } else if leaves {
+                        found.ways.push(next.way.clone());
                     }
                     for store in one.stores(Access::Write).filter(|_| next.holds) {
                         stashes.entry(store).or_insert_with(|| next.clone());
