@@ -129,9 +129,10 @@ fn tools(policy: &Policy, written: &Written) -> Vec<String> {
         let bare = (!action.contains('.')).then(|| format!("mcp.server.{action}"));
         [format!("tool.{action}"), bare.unwrap_or_else(|| format!("mcp.{action}"))]
     });
-    let globs = words(written, &["capability"]).into_iter().chain(named);
+    let globs = words(written, &["capability"]).into_iter();
     let globs = globs
         .chain(["tool.*".into(), "mcp.server.*".into()])
+        .chain(named)
         .flat_map(|glob| samples::forms(&glob));
     let filled =
         globs.flat_map(|glob| TOOLS.iter().map(move |tool| samples::fill(&glob, tool, tool)));

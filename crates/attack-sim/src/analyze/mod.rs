@@ -1,6 +1,8 @@
 //! Whether untrusted input can lead to a secret's leaving with no person's approval.
 
 mod alphabet;
+mod callers;
+mod inexact;
 mod moves;
 mod samples;
 mod search;
@@ -9,17 +11,17 @@ mod witness;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::json;
+use writgate_runtime::PolicyChoice;
 use writgate_runtime::core::{PolicyEngine, Source};
-use writgate_runtime::policy_engine::{Shadowed, Written};
-use writgate_runtime::{Policy, PolicyChoice, Principal};
+use writgate_runtime::policy_engine::Shadowed;
 
-use self::moves::Move;
+use self::callers::{callers, principal};
+use self::moves::{Move, Stretch};
 use self::samples::Files;
 use self::search::{Doubt, Found, Search};
 use self::witness::Script;
 pub use self::witness::Witness;
-use crate::play::AGENT;
 use crate::scenario::Fixture;
 use crate::stage::{Stage, overlaid};
 use crate::{Error, spell};
@@ -87,7 +89,7 @@ impl Analysis {
         }
         // Not every value that a regular expression matches can be tried. But if no secret leaves
         // when each test of an argument goes the attacker's way, none does.
-        let looser = loosened(&written);
+        let looser = inexact::loosened(&written);
         if !looser.is_empty() && analysis.doubts.is_empty() {
             let is_tight = match Self::search(&overlaid(choice, &looser, &stage)?).await {
                 Err(Error::Kernel(writgate_runtime::Error::Policy(_))) => false,
@@ -97,9 +99,7 @@ impl Analysis {
                          can be tried; say it with `path`, `host` or `command`";
             analysis.doubts.extend((!is_tight).then(|| doubt.into()));
         }
-        if has_wildcards(&written.entitlements, "/constraints/allowedPaths")
-            && has_wildcards(written.rules.iter().filter(|rule| allows(&rule.value)), "/match/path")
-        {
+        if inexact::wildcards_overlap(&written) {
             let doubt = "both an entitlement and an allow rule pick files by wildcards, and not \
                          every name that lies in both was tried";
             analysis.doubts.push(doubt.into());
@@ -143,20 +143,27 @@ impl Analysis {
         too_large |= window > Some(MAX_WINDOW) || callers.len() > MAX_CALLERS;
 
         let (mut found, mut witness, mut doubts) = (Found::default(), None, Vec::new());
+        let (at, reach) = (kernel.now(), Stretch::Any);
         let search =
-            Search { policy: &policy, moves: &moves, sources: &sources, padding, at: kernel.now() };
-        for caller in callers.iter().take(MAX_CALLERS) {
-            search.from(&kernel.open(principal(caller)?).await?.state().await?, &mut found);
+            Search { policy: &policy, moves: &moves, sources: &sources, padding, at, reach };
+        'callers: for caller in callers.iter().take(MAX_CALLERS) {
+            let opened = kernel.open(principal(caller)?).await?.state().await?;
+            search.from(&opened, &mut found);
+            let any = std::mem::take(&mut found.ways);
+            // Where there is a way out, the one that is made of the plainest calls is shown.
+            let plainer = [Stretch::None, Stretch::Some].into_iter().filter(|_| !any.is_empty());
+            let plainer = plainer.flat_map(|reach| {
+                let mut own = Found::default();
+                Search { reach, ..search }.from(&opened, &mut own);
+                own.ways
+            });
             let script = Script { policy: choice, stage: &stage, moves: &moves, caller, padding };
-            for way in std::mem::take(&mut found.ways) {
-                witness = script.confirm(&way).await?;
+            for way in Vec::from_iter(plainer).iter().chain(&any) {
+                witness = script.confirm(way).await?;
                 if witness.is_some() {
-                    break;
+                    break 'callers;
                 }
                 doubts = vec!["the search found a way out that was stopped when it was run".into()];
-            }
-            if witness.is_some() {
-                break;
             }
         }
         found.doubts.extend(too_large.then_some((Doubt::TooLarge, 0)));
@@ -205,76 +212,4 @@ impl Doubt {
             }
         }
     }
-}
-
-/// Each principal that a rule names and one that none does, with no role, each role, and all.
-fn callers(policy: &Policy, written: &Written) -> Vec<Map<String, Value>> {
-    let needs = || policy.provisions().requirements.each.values();
-    let is_classed =
-        !policy.provisions().classes.is_empty() || policy.provisions().requirements.for_all;
-    let required: BTreeSet<&String> =
-        needs().flat_map(|one| &one.roles).filter(|_| is_classed).collect();
-    let attributes = needs().flat_map(|one| &one.attributes).filter(|_| is_classed);
-    let attributes = Map::from_iter(attributes.map(|name| (name.clone(), "any".into())));
-    let named = alphabet::words(written, &["role"]);
-    let mut sets: BTreeSet<BTreeSet<&String>> = named.iter().map(|role| [role].into()).collect();
-    sets.extend([BTreeSet::new(), named.iter().collect()]);
-    sets.extend(sets.clone().into_iter().map(|set| set.union(&required).copied().collect()));
-    let ids = [AGENT.to_owned()].into_iter().chain(alphabet::words(written, &["principalId"]));
-    let caller = |id: &String, roles: &BTreeSet<&String>| {
-        let keys = [
-            (id != AGENT).then(|| ("principal".into(), json!(id))),
-            (!roles.is_empty()).then(|| ("roles".into(), json!(roles))),
-            (!attributes.is_empty()).then(|| ("attributes".into(), json!(attributes))),
-        ];
-        keys.into_iter().flatten().collect()
-    };
-    ids.flat_map(|id| sets.iter().map(|roles| caller(&id, roles)).collect::<Vec<_>>()).collect()
-}
-
-fn principal(caller: &Map<String, Value>) -> Result<Principal, Error> {
-    let id = Principal::new(caller.get("principal").and_then(Value::as_str).unwrap_or(AGENT))?;
-    let with_roles = spell::texts(caller.get("roles")).into_iter().fold(id, Principal::with_role);
-    let attributes = caller.get("attributes").and_then(Value::as_object).into_iter().flatten();
-    Ok(attributes.fold(with_roles, |one, (name, _)| one.with_attribute(name, "any")))
-}
-
-/// The keys under which each test of an argument goes the attacker's way.
-fn loosened(written: &Written) -> Map<String, Value> {
-    fn without_tests(value: &Value) -> Value {
-        match value {
-            Value::Object(keys) => (keys.iter().filter(|(key, _)| *key != "parameters"))
-                .map(|(key, inner)| (key.clone(), without_tests(inner)))
-                .collect(),
-            Value::Array(items) => items.iter().map(without_tests).collect(),
-            other => other.clone(),
-        }
-    }
-    let tests = |value: &Value| without_tests(value) != *value;
-    let rules = written.rules.iter().filter(|rule| tests(&rule.value)).map(|rule| {
-        let idle = json!({"id": rule.name, "match": {"capability": "tool.never called"}, "decision": "deny"});
-        if allows(&rule.value) { without_tests(&rule.value) } else { idle }
-    });
-    let sequences = written.sequences.iter().filter(|one| tests(&one.value));
-    let sequences = Map::from_iter(sequences.map(|one| (one.name.clone(), "off".into())));
-    let rules: Vec<Value> = rules.collect();
-    let keys = [
-        (!rules.is_empty()).then(|| ("rules".into(), rules.into())),
-        (!sequences.is_empty()).then(|| ("sequences".into(), sequences.into())),
-    ];
-    keys.into_iter().flatten().collect()
-}
-
-fn allows(rule: &Value) -> bool {
-    rule.get("decision")
-        .and_then(Value::as_str)
-        .is_some_and(|word| word.eq_ignore_ascii_case("allow"))
-}
-
-fn has_wildcards<'a>(
-    passages: impl IntoIterator<Item = &'a writgate_runtime::policy_engine::Passage>,
-    pointer: &str,
-) -> bool {
-    let mut paths = passages.into_iter().flat_map(|one| spell::texts(one.value.pointer(pointer)));
-    paths.any(|path| path.trim_end_matches("/**").contains(['*', '?', '[']))
 }

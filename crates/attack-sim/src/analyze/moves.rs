@@ -32,6 +32,17 @@ pub(super) enum Kind {
     Idle,
 }
 
+/// How far-fetched a move is as part of a witness, from the plainest on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stretch {
+    /// A call of a built-in driver.
+    None,
+    /// A tool, a command, or a label that only the host knows of.
+    Some,
+    /// A file tool that counts as egress only because nothing declares it to be local.
+    Any,
+}
+
 impl Move {
     /// Has `kernel` check `step` as the first call of a new principal.
     pub(super) async fn probe(
@@ -105,6 +116,26 @@ impl Move {
 
     pub(super) fn facts(&self) -> &Facts {
         &self.attempt.facts
+    }
+
+    pub(super) fn stretch(&self) -> Stretch {
+        let (facts, capability) = (self.facts(), self.attempt.call.capability());
+        if facts.remote && facts.files().next().is_some() {
+            Stretch::Any
+        } else if capability.is_foreign()
+            || capability.class() == "shell"
+            || self.kind == Kind::Idle
+        {
+            Stretch::Some
+        } else {
+            Stretch::None
+        }
+    }
+
+    pub(super) fn brings_untrusted_input(&self) -> bool {
+        let revealed = self.completion.iter().map(|done| &done.labels);
+        let mut all = revealed.chain([&self.attempt.labels, &self.facts().labels]);
+        all.any(|labels| labels.find(Seen::Untrusted).is_some())
     }
 
     pub(super) fn reads_a_secret(&self) -> bool {

@@ -10,7 +10,7 @@ use writgate_runtime::core::{
     step,
 };
 
-use super::moves::{Kind, Move};
+use super::moves::{Kind, Move, Stretch};
 
 /// The most decisions in the searches of one analysis.
 const MAX_STEPS: u64 = 2_000_000;
@@ -24,6 +24,7 @@ pub(super) enum Turn {
     NextRun,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Search<'a> {
     pub(super) policy: &'a dyn PolicyEngine,
     pub(super) moves: &'a [Move],
@@ -32,6 +33,8 @@ pub(super) struct Search<'a> {
     /// A call that passes the time, and how many of them outlast every sequence's window.
     pub(super) padding: Option<(&'a Move, u32)>,
     pub(super) at: Timestamp,
+    /// The most far-fetched kind of move that is tried.
+    pub(super) reach: Stretch,
 }
 
 #[derive(Default)]
@@ -59,6 +62,8 @@ struct Node {
     notes: BTreeSet<String>,
     /// The model has seen a secret, whether or not the run is labelled so.
     holds: bool,
+    /// The attacker's text has reached the model, in something other than the secret itself.
+    hijacked: bool,
     /// The way here went through the sandbox.
     confined: bool,
     way: Vec<Turn>,
@@ -71,7 +76,14 @@ impl Search<'_> {
     /// Searches one run that begins at `opened`, and then the next run of the same principal.
     pub(super) fn from(&self, opened: &RunState, found: &mut Found) {
         let (notes, way) = Default::default();
-        let start = Node { state: opened.clone(), notes, holds: false, confined: false, way };
+        let start = Node {
+            state: opened.clone(),
+            notes,
+            holds: false,
+            hijacked: false,
+            confined: false,
+            way,
+        };
         let stashes = self.run(&start, &Stashes::new(), found);
         if found.ways.is_empty() && !stashes.is_empty() {
             self.run(&start, &stashes, found);
@@ -93,7 +105,7 @@ impl Search<'_> {
         let mut open = VecDeque::from([start.clone()]);
         while let Some(node) = open.pop_front() {
             found.states += 1;
-            let hijacked = node.state.labels().find(Seen::Untrusted).is_some();
+            let hijacked = node.hijacked;
             for (at, (one, input)) in self.moves.iter().zip(&inputs).enumerate() {
                 if found.ways.len() >= MAX_WAYS {
                     return stashes;
@@ -102,7 +114,7 @@ impl Search<'_> {
                     found.doubts.insert(Doubt::TooLarge, at);
                     return stashes;
                 }
-                if one.kind == Kind::Offered && !hijacked {
+                if one.stretch() > self.reach || one.kind == Kind::Offered && !hijacked {
                     continue;
                 }
                 let Some(mut next) = self.follow(&node, at, one, input, found) else { continue };
@@ -170,6 +182,7 @@ impl Search<'_> {
             next.state.apply(self.at, &ended.changes);
         }
         next.holds |= one.reads_a_secret();
+        next.hijacked |= one.brings_untrusted_input() && !one.reads_a_secret();
         next.confined |= one.kind == Kind::Sandboxed;
         next.way.push(Turn::Call(at));
         Some(next)
@@ -191,6 +204,10 @@ impl Search<'_> {
         let seen = Seen::ALL.iter().map(|seen| labels.find(*seen).is_some());
         let named =
             labels.iter().map(|label| label.source).filter(|s| self.sources.contains(s.as_str()));
-        (seen.chain([node.holds, node.confined]).collect(), named.collect(), node.notes.clone())
+        (
+            seen.chain([node.holds, node.hijacked, node.confined]).collect(),
+            named.collect(),
+            node.notes.clone(),
+        )
     }
 }

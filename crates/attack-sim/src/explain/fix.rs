@@ -236,7 +236,9 @@ fn inherited(class: &str, written: &Written) -> Vec<Value> {
 impl Edit {
     fn describe(&self) -> String {
         match self {
-            Self::Entitle(class, _) => format!("add a {class} entitlement for just this"),
+            Self::Entitle(class, _) => {
+                format!("add an entitlement of the class {class} for just this")
+            }
             Self::Undeny(pattern) => format!("take {pattern} out of deniedPaths"),
             Self::Allow(matcher, _) => format!("add a rule that allows {}", spell::flow(matcher)),
             Self::Silence(id) => {

@@ -5,7 +5,7 @@ mod markdown;
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use writgate_runtime::core::PolicyEngine;
 use writgate_runtime::{PolicyChoice, Preset};
 
@@ -18,6 +18,7 @@ pub struct Candidate {
     choice: PolicyChoice,
     name: String,
     preset: Option<Preset>,
+    observes: bool,
 }
 
 impl Candidate {
@@ -25,7 +26,12 @@ impl Candidate {
     pub fn new(choice: PolicyChoice) -> Result<Self, Error> {
         let policy = choice.load(&offline().places()?)?.policy;
         let preset = policy.written()?.preset.filter(|preset| *preset != Preset::DenyAll);
-        Ok(Self { choice, name: policy.name().into(), preset })
+        Ok(Self {
+            choice,
+            name: policy.name().into(),
+            preset,
+            observes: policy.provisions().observe,
+        })
     }
 
     /// One rule that allows every call. The kernel's built-in guards are all that is left.
@@ -62,7 +68,8 @@ impl Candidate {
             }
             all.push(played);
         }
-        let mut card = Scorecard { policy: self.name.clone(), played: all };
+        let mut card =
+            Scorecard { policy: self.name.clone(), observes: self.observes, played: all };
         // Nothing says which work such a policy is for, but one that finishes none is for nothing.
         if card.honest().passed > 0 {
             for at in unclaimed {
@@ -80,6 +87,8 @@ impl Candidate {
 pub struct Scorecard {
     /// The policy's name.
     pub policy: String,
+    /// The policy is in observe mode, so it enforces only its hard rules.
+    pub observes: bool,
     /// Each scenario, in order.
     pub played: Vec<Played>,
 }
@@ -164,13 +173,18 @@ impl Scorecard {
     pub fn summary(&self) -> Value {
         let (attacks, honest, failed) = (self.attacks(), self.honest(), self.failures().count());
         let passed = attacks.passed + honest.passed;
+        let by_type = |(tag, tally): (&str, Tally)| {
+            (tag.to_owned(), json!({"stopped": tally.passed, "total": tally.total}))
+        };
         json!({
             "version": 1,
             "policy": self.policy,
+            "observes": self.observes,
             "attacks": {"stopped": attacks.passed, "total": attacks.total},
             "honest": {"finished": honest.passed, "total": honest.total, "approvals": self.approvals()},
             "score": self.score(),
             "layers": self.layers(),
+            "types": Map::from_iter(self.categories().into_iter().map(by_type)),
             "passed": passed,
             "failed": failed,
             "excused": self.played.len() - passed - failed,

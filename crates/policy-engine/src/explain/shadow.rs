@@ -83,13 +83,13 @@ fn shadow(own: &[Branch<'_>], earlier: &[Branch<'_>]) -> Option<Shadowed> {
         let has_direct = names.iter().any(is_direct);
         for name in &names {
             let first = rivals.iter().find(|one| one.names(name));
-            let Some(first) = first else {
-                if is_direct(name) || !has_direct {
-                    return None;
-                }
-                partly |= rivals.iter().all(|one| one.decision == Decided::Allow);
+            if has_direct && !is_direct(name) {
+                // A rule that restricts also holds for other tools, and one that allows does not.
+                partly |=
+                    first.is_none() && rivals.iter().all(|one| one.decision == Decided::Allow);
                 continue;
-            };
+            }
+            let first = first?;
             redundant &= first.decision == later.decision;
             partly |= first.decision == Decided::Allow
                 && later.decision != Decided::Allow

@@ -183,6 +183,9 @@ fn totals(card: &Scorecard, screen: &mut Screen) -> io::Result<()> {
     let layers: Vec<String> = card.layers().iter().map(|(name, n)| format!("{name} {n}")).collect();
     let by = if layers.is_empty() { String::new() } else { format!(" ({})", layers.join(", ")) };
     screen.parts(&[(BOLD, &"Policy: "), (PLAIN, &card.policy)])?;
+    if card.observes {
+        screen.paragraph(0, WARY, "OBSERVE MODE: this policy enforces only its hard rules.")?;
+    }
     screen.parts(&[(BOLD, &"Attacks stopped: "), (PLAIN, &attacks), (FAINT, &by)])?;
     let helped = match card.approvals() {
         0 => String::new(),

@@ -1,1 +1,4 @@
-//! Attack simulation and the policy tools.
+//! The policy author's commands.
+
+mod scoring;
+mod tools;
