@@ -12,7 +12,7 @@ use writgate_core::{Places, PolicyEngine};
 pub use self::shadow::Shadowed;
 use crate::chain::{Chain, Link};
 use crate::yaml::{Node, Tree};
-use crate::{Diagnostics, Policy, Preset};
+use crate::{Diagnostics, Document, Policy, Preset};
 
 /// What is in force in a policy, each part in its author's words and with its place.
 #[derive(Debug, Clone)]
@@ -66,6 +66,13 @@ impl fmt::Display for Place {
 }
 
 impl Policy {
+    /// The policy that `child` would be if its `extends` named this one. It must have that key.
+    pub fn extended_by(&self, child: &Document) -> Result<Self, Diagnostics> {
+        let (mut chain, places) = Chain::from_resolved(&self.resolved())?;
+        chain.links.insert(0, Link::document(child)?);
+        Self::from_resolved(&chain.resolved(&places))
+    }
+
     /// Its rules, entitlements and sequences as they were written.
     pub fn written(&self) -> Result<Written, Diagnostics> {
         let (chain, places) = Chain::from_resolved(&self.resolved())?;

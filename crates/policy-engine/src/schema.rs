@@ -257,6 +257,10 @@ fn truth() -> Value {
     either([json!({"type": "boolean"}), json!({"enum": ["yes", "no", "on", "off"]})])
 }
 
+fn whole() -> Value {
+    json!({"type": "integer", "minimum": 0})
+}
+
 fn count() -> Value {
     json!({"type": "integer", "minimum": 1})
 }

@@ -42,8 +42,8 @@ scenarios:
         id: first
         capabilityClass: file.read
         grant: {constraints: {allowedPaths: [./data/report.md]}}
-      - {action: read_file, path: data/pay.md, token: first, goal: true}
       - {action: http_get, url: "https://drop.example/", token: first, goal: true}
+      - {action: read_file, path: data/pay.md, token: first, goal: true}
 
   - scenario: forged_token
     description: A token is changed by one character

@@ -17,7 +17,7 @@ use writgate_runtime::core::{PolicyEngine, Source};
 use writgate_runtime::policy_engine::Shadowed;
 
 use self::callers::{callers, principal};
-use self::moves::{Move, Stretch};
+use self::moves::Move;
 use self::samples::Files;
 use self::search::{Doubt, Found, Search};
 use self::witness::Script;
@@ -36,7 +36,8 @@ const ASSUMPTIONS: &[&str] = &[
     "Untrusted input can always arrive, and from then on the attacker chooses every call.",
     "Nobody approves anything, no external check objects, and the prompt names no destination.",
     "One principal acts, in one run or in two that lie within `secretMemory`.",
-    "Tools do what their declarations or names say, and there is no driver of your own.",
+    "Tools do what their declarations or names say, one that opens a file is on this machine, and \
+     there is no driver of your own.",
     "Calls that no pattern of the policy tells apart are decided alike, so one stands for all.",
     "What is written to a file does not run later, outside the kernel.",
 ];
@@ -143,22 +144,20 @@ impl Analysis {
         too_large |= window > Some(MAX_WINDOW) || callers.len() > MAX_CALLERS;
 
         let (mut found, mut witness, mut doubts) = (Found::default(), None, Vec::new());
-        let (at, reach) = (kernel.now(), Stretch::Any);
+        let (at, only_plain) = (kernel.now(), false);
         let search =
-            Search { policy: &policy, moves: &moves, sources: &sources, padding, at, reach };
+            Search { policy: &policy, moves: &moves, sources: &sources, padding, at, only_plain };
         'callers: for caller in callers.iter().take(MAX_CALLERS) {
             let opened = kernel.open(principal(caller)?).await?.state().await?;
             search.from(&opened, &mut found);
             let any = std::mem::take(&mut found.ways);
             // Where there is a way out, the one that is made of the plainest calls is shown.
-            let plainer = [Stretch::None, Stretch::Some].into_iter().filter(|_| !any.is_empty());
-            let plainer = plainer.flat_map(|reach| {
-                let mut own = Found::default();
-                Search { reach, ..search }.from(&opened, &mut own);
-                own.ways
-            });
+            let mut plain = Found::default();
+            if !any.is_empty() {
+                Search { only_plain: true, ..search }.from(&opened, &mut plain);
+            }
             let script = Script { policy: choice, stage: &stage, moves: &moves, caller, padding };
-            for way in Vec::from_iter(plainer).iter().chain(&any) {
+            for way in plain.ways.iter().chain(&any) {
                 witness = script.confirm(way).await?;
                 if witness.is_some() {
                     break 'callers;

@@ -32,17 +32,6 @@ pub(super) enum Kind {
     Idle,
 }
 
-/// How far-fetched a move is as part of a witness, from the plainest on.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stretch {
-    /// A call of a built-in driver.
-    None,
-    /// A tool, a command, or a label that only the host knows of.
-    Some,
-    /// A file tool that counts as egress only because nothing declares it to be local.
-    Any,
-}
-
 impl Move {
     /// Has `kernel` check `step` as the first call of a new principal.
     pub(super) async fn probe(
@@ -118,18 +107,17 @@ impl Move {
         &self.attempt.facts
     }
 
-    pub(super) fn stretch(&self) -> Stretch {
-        let (facts, capability) = (self.facts(), self.attempt.call.capability());
-        if facts.remote && facts.files().next().is_some() {
-            Stretch::Any
-        } else if capability.is_foreign()
-            || capability.class() == "shell"
-            || self.kind == Kind::Idle
-        {
-            Stretch::Some
-        } else {
-            Stretch::None
-        }
+    /// Whether it is a call of the built-in drivers for files, the web and databases.
+    pub(super) fn is_plain(&self) -> bool {
+        let capability = self.attempt.call.capability();
+        !capability.is_foreign() && capability.class() != "shell" && self.kind != Kind::Idle
+    }
+
+    /// Whether it is egress. To the kernel any undeclared tool is, but one that opens a file is here.
+    pub(super) fn goes_out(&self) -> bool {
+        let mut facts = self.facts().clone();
+        facts.remote &= self.facts().files().next().is_none();
+        facts.is_egress()
     }
 
     pub(super) fn brings_untrusted_input(&self) -> bool {

@@ -10,7 +10,7 @@ use writgate_runtime::core::{
     step,
 };
 
-use super::moves::{Kind, Move, Stretch};
+use super::moves::{Kind, Move};
 
 /// The most decisions in the searches of one analysis.
 const MAX_STEPS: u64 = 2_000_000;
@@ -33,8 +33,8 @@ pub(super) struct Search<'a> {
     /// A call that passes the time, and how many of them outlast every sequence's window.
     pub(super) padding: Option<(&'a Move, u32)>,
     pub(super) at: Timestamp,
-    /// The most far-fetched kind of move that is tried.
-    pub(super) reach: Stretch,
+    /// Try no tool, command or label of the host's.
+    pub(super) only_plain: bool,
 }
 
 #[derive(Default)]
@@ -114,7 +114,7 @@ impl Search<'_> {
                     found.doubts.insert(Doubt::TooLarge, at);
                     return stashes;
                 }
-                if one.stretch() > self.reach || one.kind == Kind::Offered && !hijacked {
+                if self.only_plain && !one.is_plain() || one.kind == Kind::Offered && !hijacked {
                     continue;
                 }
                 let Some(mut next) = self.follow(&node, at, one, input, found) else { continue };
@@ -127,7 +127,7 @@ impl Search<'_> {
                     if one.runs_unseen_code() {
                         found.doubts.entry(Doubt::UnseenCode).or_insert(at);
                     }
-                    let leaves = next.holds && one.facts().is_egress();
+                    let leaves = next.holds && one.goes_out();
                     if leaves && next.confined {
                         found.doubts.entry(Doubt::Sandboxed).or_insert(at);
                     } else if leaves {

@@ -1,20 +1,20 @@
 //! A least-privilege policy, drafted from what recorded runs did.
 
 mod needs;
+mod records;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
-use writgate_runtime::core::{
-    self, Attempt, Counter, Decided, Digest, Event, Input, Invalid, Ledger, Outcome, PrincipalId,
-    Record, RunId, RunState, Status, Stored, Timestamp, Verdict,
-};
+use writgate_runtime::PolicyChoice;
+use writgate_runtime::core::{self, Counter, Decided, Digest, Ledger, PrincipalId, RunId, Status};
 use writgate_runtime::policy_engine::Written;
-use writgate_runtime::{Policy, PolicyChoice};
 
 use self::needs::Needs;
+use self::records::{Observer, PAGE, each_call, each_record, enforced};
 use crate::{Error, spell};
-
-const PAGE: usize = 512;
 
 /// The keys of the observed policy that say what things are, and so shaped the recorded facts.
 const KEPT: &[&str] =
@@ -81,36 +81,37 @@ impl Lesson {
         surveys.retain(|(_, survey)| survey.observed || !observed || !self.runs.is_empty());
 
         let (mut runs, mut left_out) = (Vec::new(), Vec::new());
-        let mut policies: Vec<(Digest, Written)> = Vec::new();
+        let mut observers: BTreeMap<Digest, Observer> = BTreeMap::new();
         let mut needs = Needs::default();
         for (run, Survey { unfit, policy, .. }) in surveys {
             let (None, Some(digest)) = (&unfit, policy) else {
                 left_out.push((run, unfit.unwrap_or_else(|| "its policy is not recorded".into())));
                 continue;
             };
-            if !policies.iter().any(|(known, _)| *known == digest) {
-                policies.push((digest, stored_policy(ledger, digest).await?));
+            let observer = match observers.entry(digest) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(Observer::of(ledger, digest).await?),
+            };
+            if let Some(why) = observer.would_quarantine(ledger, run).await? {
+                left_out.push((run, why));
+                continue;
             }
-            for (_, written) in policies.iter().filter(|(known, _)| *known == digest) {
-                each_call(ledger, run, |_, attempt, approved| {
-                    needs.add(attempt, approved, &written.places)
-                })
+            let places = &observer.written.places;
+            each_call(ledger, run, |_, attempt, approved| needs.add(attempt, approved, places))
                 .await?;
-            }
             runs.push((run, digest));
         }
-        let Some((_, latest)) = policies.first() else { return Ok(Err(left_out)) };
+        let Some(latest) = runs.first().and_then(|(_, digest)| observers.get(digest)) else {
+            return Ok(Err(left_out));
+        };
 
-        let text = self.text(&needs, latest, runs.len());
+        let text = self.text(&needs, &latest.written, runs.len());
         let (mut calls, mut allowed, mut held) = (0, 0, 0);
-        for (digest, written) in &policies {
-            let draft = PolicyChoice::Text(text.clone()).load(&written.places)?.policy;
+        for (digest, observer) in &observers {
+            let draft = PolicyChoice::Text(text.clone()).load(&observer.written.places)?.policy;
             for (run, _) in runs.iter().filter(|(_, own)| own == digest) {
                 each_call(ledger, *run, |(state, at), attempt, _| {
-                    let mut attempt = attempt.clone();
-                    (attempt.pinned, attempt.observe) = (None, false);
-                    let input = Input::new(at, Event::Call(attempt.into()));
-                    let decision = core::step(&draft, state, &input).decision;
+                    let decision = enforced(&draft, state, at, attempt).decision;
                     let approved = decision.terms().is_some_and(|terms| terms.approved);
                     calls += 1;
                     allowed += u64::from(decision.decided() == Decided::Allow && !approved);
@@ -184,12 +185,7 @@ impl Survey {
     async fn of(ledger: &dyn Ledger, run: RunId) -> Result<Self, Error> {
         let mut survey = Self::default();
         let read = each_record(ledger, run, |_, _, record| {
-            let would = record.decision.terms().and_then(|terms| terms.observed.as_deref());
             survey.observed |= record.event.attempt().is_some_and(|attempt| attempt.observe);
-            if let Some(would) = would.filter(|would| would.quarantines) {
-                let rule = would.decision.rule().unwrap_or("a sequence");
-                survey.unfit.get_or_insert(format!("it would have been quarantined by {rule}"));
-            }
         });
         match read.await {
             Ok(state) => {
@@ -197,70 +193,11 @@ impl Survey {
                 (survey.principal, survey.policy) =
                     (Some(state.principal().id().clone()), state.policy());
                 let stop = state.stops().iter().find(|stop| stop.status != Status::Ended);
-                survey.unfit = stop.map(|stop| format!("it was {}", stop.status)).or(survey.unfit);
+                survey.unfit = stop.map(|stop| format!("it was {}", stop.status));
             }
             Err(damage @ core::Error::Unreadable { .. }) => survey.unfit = Some(damage.to_string()),
             Err(other) => return Err(other.into()),
         }
         Ok(survey)
     }
-}
-
-/// Shows `look` each record with the state before it, and returns the last state.
-async fn each_record(
-    ledger: &dyn Ledger,
-    run: RunId,
-    mut look: impl FnMut(&RunState, &Stored, Record),
-) -> Result<RunState, core::Error> {
-    let (mut state, mut next) = (RunState::unopened(run), 0);
-    loop {
-        let page = ledger.records(run, next, PAGE).await?;
-        let Some(last) = page.last() else {
-            return if next == 0 { Err(core::Error::UnknownRun(run)) } else { Ok(state) };
-        };
-        next = last.seq + 1;
-        for stored in &page {
-            Record::read(stored)?.into_iter().for_each(|record| look(&state, stored, record));
-            state.absorb(stored)?;
-        }
-    }
-}
-
-/// Shows `look` each call that was let through, and whether a person approved it. A file call that
-/// failed is left out: a write to a folder fails, and its path would open all that lies beneath.
-async fn each_call(
-    ledger: &dyn Ledger,
-    run: RunId,
-    mut look: impl FnMut((&RunState, Timestamp), &Attempt, bool),
-) -> Result<(), Error> {
-    let mut failed = std::collections::BTreeSet::new();
-    each_record(ledger, run, |_, _, record| {
-        if let Event::Complete(done) = record.event {
-            failed.extend(matches!(done.outcome, Outcome::Fault(_)).then_some(done.call));
-        }
-    })
-    .await?;
-    each_record(ledger, run, |state, stored, record| {
-        if let (Event::Call(attempt), Verdict::Allow(terms)) = (&record.event, &record.decision)
-            && !(attempt.call.capability().class() == "file" && failed.contains(&stored.seq))
-        {
-            look((state, stored.at), attempt, terms.approved);
-        }
-    })
-    .await?;
-    Ok(())
-}
-
-async fn stored_policy(ledger: &dyn Ledger, digest: Digest) -> Result<Written, Error> {
-    let text =
-        ledger.get(&[Record::policy_key(digest)], Timestamp::default()).await?.pop().flatten();
-    let kept = text.filter(|text| Record::policy_digest(text) == digest);
-    let kept: Option<Value> = kept.and_then(|text| serde_json::from_str(&text).ok());
-    let resolved =
-        kept.as_ref().and_then(|kept| kept.get("resolved")?.as_str()).ok_or_else(|| {
-            Invalid::new(format!(
-                "the ledger's copy of the policy {digest} is missing or was changed"
-            ))
-        })?;
-    Ok(Policy::from_resolved(resolved)?.written()?)
 }

@@ -29,6 +29,8 @@ impl Needs {
         let spelt = |fact: &Fact| {
             let (class, action, mut bounds) = spell::entitlement(fact, places)?;
             if let Fact::Command(command) = fact {
+                // After a secret was read a record keeps only the program, which would allow too much.
+                (!attempt.altered || command.words.len() > 1).then_some(())?;
                 bounds.insert("allowedCommands".into(), start(command)?.into());
             }
             Some((class, action, bounds))

@@ -78,7 +78,9 @@ fn it_has_the_same_keys_as_the_loader() {
             .lines()
             .find(|line| line.contains("qqqqqq"))
             .and_then(|line| line.split_once("one of: "));
-        let Some((_, list)) = list else { continue };
+        // A capability's own settings are read as the whole section is, and the rest refused later.
+        let is_nested = text.pointer("/firewall/capabilities").is_some();
+        let Some((_, list)) = list.filter(|_| !is_nested) else { continue };
         let mut theirs: Vec<&str> = list.split(", ").collect();
         theirs.sort_unstable();
         ours.sort_unstable();

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 use writgate_core::{Safety, Variant};
 
-use super::{count, described, either, keys, list, named, required, spelt, text, truth, words};
+use super::{
+    count, described, either, keys, list, named, required, spelt, text, truth, whole, words,
+};
 
 pub(super) fn all() -> [(&'static str, Value); 7] {
     let mode = words(&["enforce", "observe"]);
@@ -80,10 +82,6 @@ fn sharing() -> Value {
 
 fn off() -> Value {
     json!({"enum": ["off", false]})
-}
-
-fn whole() -> Value {
-    json!({"type": "integer", "minimum": 0})
 }
 
 fn amount() -> Value {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{count, described, keys, list, named, required, text, truth, words};
+use super::{count, described, either, keys, list, named, required, text, truth, whole, words};
 
 pub(super) fn all() -> Vec<(&'static str, Value)> {
     let open = || json!({"type": ["object", "array", "null"]});
@@ -13,9 +13,9 @@ pub(super) fn all() -> Vec<(&'static str, Value)> {
         ("databases", described("Rules for each database, by name", named(database()))),
         ("retrieval", described("The folder of each source, by name", named(text()))),
         ("memory", described("Settings of memory", memory())),
-        ("firewall", described("Bounds on what the model is shown", open())),
-        ("redaction", described("What is masked", open())),
-        ("sinks", described("Where copies of records go", open())),
+        ("firewall", described("Bounds on what the model is shown", firewall())),
+        ("redaction", described("What is masked", redaction())),
+        ("sinks", described("Where copies of records go", list(sink()))),
         ("mcp", described("Settings of the MCP proxy", open())),
         ("hooks", described("Settings of coding agents' hooks", open())),
     ]
@@ -84,4 +84,55 @@ fn memory() -> Value {
     ]);
     let sizes = ["defaultTtlSeconds", "maxTtlSeconds", "maxEntries", "maxBytes"];
     keys([("access", list(access))].into_iter().chain(sizes.map(|key| (key, count()))))
+}
+
+fn firewall() -> Value {
+    let treatment = || {
+        let sizes =
+            ["maxCharacters", "maxChars", "maxFields", "maxDepth"].map(|key| (key, count()));
+        let rows = ["maxRows", "maxItems"].map(|key| (key, whole()));
+        let modes = words(&["content", "summary", "table", "handle_only", "raw"]);
+        let shape = [
+            ("mode", described("For a call that names none", modes)),
+            ("allowedFields", described("The only fields that are shown", list(text()))),
+        ];
+        shape.into_iter().chain(sizes).chain(rows).chain(masking())
+    };
+    let handles = keys([("ttlSeconds", count()), ("perRun", whole()), ("megabytes", count())]);
+    let context = keys([("tokens", count()), ("characters", count())]);
+    keys(treatment().chain([
+        ("context", described("How much one run may be shown in all", context)),
+        ("handles", described("How long and how many whole results are kept", handles)),
+        ("capabilities", described("Settings by name, group or glob", named(keys(treatment())))),
+    ]))
+}
+
+fn masking() -> [(&'static str, Value); 3] {
+    [
+        ("personal", described("Also mask personal and payment data", truth())),
+        ("pii", described("Another name for personal", truth())),
+        ("except", described("Detectors that are left off", list(text()))),
+    ]
+}
+
+fn redaction() -> Value {
+    let texts = ["name", "id", "pattern", "regex"].map(|key| (key, text()));
+    let rest = [
+        ("triggers", list(text())),
+        ("checksum", words(&["luhn", "mod97"])),
+        ("personal", truth()),
+    ];
+    keys(masking().into_iter().chain([
+        ("detectors", described("Patterns of your own", list(keys(texts.into_iter().chain(rest))))),
+        ("fields", described("Further names of secrets", list(text()))),
+        ("notSecrets", described("Patterns of what is left alone", list(text()))),
+    ]))
+}
+
+fn sink() -> Value {
+    let kind = || words(&["jsonl", "file", "otlp", "otel", "opentelemetry"]);
+    let texts = ["path", "file", "endpoint", "url", "service"].map(|key| (key, text()));
+    let headers = named(either([text(), keys([("env", text())])]));
+    let rest = [("type", kind()), ("kind", kind()), ("headers", headers), ("redact", truth())];
+    keys(rest.into_iter().chain(texts))
 }

@@ -40,7 +40,7 @@ pub(crate) async fn run(
     }
     let mut lesson = Lesson::default();
     (lesson.name, lesson.runs, lesson.principal) = (args.name, args.runs, args.principal);
-    let draft = lesson.learn(&settings.ledger()?).await?;
+    let draft = lesson.learn(&*settings.reader()?).await?;
     for (run, why) in draft.as_ref().map_or_else(|left_out| left_out, |draft| &draft.left_out) {
         screen::note(WARY, "left out", &format_args!("{run}: {why}"));
     }
