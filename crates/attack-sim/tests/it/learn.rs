@@ -90,6 +90,8 @@ async fn an_agent_cannot_write_the_draft() {
     let calls = [
         ("file.read", json!({"path": "**"})),
         ("file.read", json!({"path": "x\"]\nmode: observe\n#\u{1b}[2J\u{202e}"})),
+        ("file.read", json!({"path": "y\"], mode: observe #\u{202e}"})),
+        ("file.read", json!({"path": "z*\\"})),
         ("http.get", json!({"url": "https://*.corp.test/"})),
     ];
     work(&observing, "agent", &calls).await;

@@ -71,6 +71,7 @@ pub(crate) fn run(
     let folder = places.root().rsplit('/').next().filter(|name| !name.is_empty());
     let mut starter = Starter::new(args.name.as_deref().or(folder).unwrap_or("agent"), preset);
     (starter.task, starter.hosts, starter.denied) = (task, args.allow_host, args.deny_path);
+    starter.observe = settings.observe;
     // Nothing is written that would not load.
     let text = starter.text();
     PolicyChoice::Text(text.clone()).load(&places)?;

@@ -33,7 +33,7 @@ pub(crate) async fn run(
     args: Args,
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
-    const NOTHING: &str = "there is no run to learn from; add `mode: observe` to a policy, let the \
+    const NOTHING: &str = "there is no run to learn from; use --observe or `mode: observe`, let the \
                            agent do its usual work, and try again";
     if settings.is_fresh()? {
         return Err(Error::usage(NOTHING));
