@@ -1,5 +1,8 @@
 //! The other commands on PostgreSQL, and the move from SQLite.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use serde_json::json;
 
 use super::POLICY;
@@ -81,4 +84,37 @@ fn a_damaged_ledger_is_not_moved() {
             assert!(ran.status == 2 && !ran.err.contains(PASSWORD), "{line}: {}", ran.err);
         }
     }
+}
+
+#[test]
+fn hooks_on_two_machines_share_a_ledger_that_either_can_prune() {
+    let Some(server) = Server::start() else { return };
+    let (first, second) = (Machine::new(), Machine::new());
+    let flags = format!("--db {} --keys {}", server.url(""), first.path("keys").display());
+    let hook = |machine: &Machine, file: &str| {
+        let event = json!({
+            "session_id": "s", "cwd": machine.path("ws"), "hook_event_name": "PreToolUse",
+            "tool_name": "Read", "tool_input": {"file_path": machine.path(file)},
+        });
+        let mut command = machine.command(&format!("hook claude-code {flags}"));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(event.to_string().as_bytes()).unwrap();
+        String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap()
+    };
+    assert!(!hook(&first, "ws/docs/report.md").contains("deny"));
+    assert!(hook(&second, "home/.ssh/id_rsa").contains("deny"));
+    let runs = first.json(&format!("runs list {flags}"));
+    assert_eq!(runs.as_array().unwrap().len(), 2);
+    for run in runs.as_array().unwrap() {
+        first.json(&format!("runs end {} {flags}", text(&run["runId"])));
+    }
+    let before = second.json(&format!("audit verify {flags}"));
+    assert_eq!(before["unanchored"], 0);
+    first.json(&format!("audit prune --before 2999-01-01 {flags}"));
+    let after = second.json(&format!("audit verify {flags}"));
+    assert!(after["records"].as_u64() < before["records"].as_u64(), "{after}");
+
+    assert!(server.stop());
+    let blocked = hook(&first, "ws/docs/report.md");
+    assert!(blocked.contains("deny") && !blocked.contains(PASSWORD), "{blocked}");
 }
