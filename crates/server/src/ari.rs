@@ -5,7 +5,8 @@
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use writgate_runtime::core::{
-    CapabilityId, Code, Decided, GrantRequest, Invalid, Labels, Lease, Source, Status, Timestamp,
+    CapabilityId, Code, Decided, GrantRequest, Invalid, Labels, Lease, Mode, Source, Status,
+    Timestamp,
 };
 use writgate_runtime::{Principal, Reply, Request, Run};
 
@@ -155,7 +156,9 @@ fn request(mut fields: Fields) -> Result<Request, Invalid> {
     let capability = format!("{}.{}", word("toolClass")?, word("action")?);
     let args = fields.any("params").or_else(|| fields.any("parameters")).unwrap_or_default();
     let labels = [fields.labels("taint")?, fields.labels("taintLabels")?].concat();
-    let request = labels.into_iter().fold(Request::new(&capability, args)?, Request::with_label);
+    let request = labels
+        .into_iter()
+        .fold(Request::new(&capability, args)?.with_mode(Mode::Content), Request::with_label);
     let token = fields.text("capabilityToken")?.map(Lease::Token);
     Ok(token
         .or(fields.text("grantId")?.map(Lease::GrantId))

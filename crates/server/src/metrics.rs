@@ -84,7 +84,7 @@ pub(crate) fn write(out: &mut String, app: &App) -> fmt::Result {
     for (name, kind, help, value) in [
         ("ledger_up", "gauge", "0 while the ledger cannot commit.", up.into()),
         ("reload_failed", "gauge", "1 while old settings stay in force.", failed.into()),
-        ("sink_missed_total", "counter", "Records that the sinks did not get.", missed),
+        ("sink_backlog", "gauge", "Records that the sinks have not taken.", missed),
     ] {
         head(out, name, kind, help)?;
         writeln!(out, "writgate_{name} {value}")?;

@@ -50,6 +50,8 @@ const SCHEMAS: &[(&str, &[Field])] = &[
             ("openedAt", "string", "When it was opened"),
             ("labels", "any", "What it has seen"),
             ("counters", "object", "Its calls, by outcome"),
+            ("usage", "object", "The tokens and cost that its host has reported"),
+            ("parentRunId?", "string", "The run that opened it"),
             ("quarantine?", "object", "Why and when it was quarantined"),
         ],
     ),

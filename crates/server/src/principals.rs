@@ -10,7 +10,10 @@ use writgate_runtime::{Diagnostics, Document, Principal};
 use crate::credentials::Holder;
 use crate::{Credentials, Error};
 
-/// The lists are read an item at a time, so that a long one is never in memory twice.
+/// A parsed file takes ten times its size, so one longer than this is parsed in pieces if it can be.
+const PIECE: usize = 128 << 10;
+
+/// The lists are read an item at a time, so that each mistake has its own place.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
@@ -35,7 +38,18 @@ struct Listed {
 impl Credentials {
     /// Adds every key of a YAML file whose `principals` lists `{id, key, roles?, attributes?}` and
     /// whose `operators` lists `{id, key}`. `keySha256`, in hex, can stand for `key`.
-    pub fn with_principals_file(mut self, document: &Document) -> Result<Self, Error> {
+    pub fn with_principals_file(self, document: &Document) -> Result<Self, Error> {
+        let text = str::from_utf8(document.bytes()).ok().filter(|text| text.len() > PIECE);
+        let piecewise = text.and_then(pieces).and_then(|all| {
+            all.into_iter().try_fold(self.clone(), |so_far, parts| {
+                so_far.with_whole(&Document::new("", parts.concat().into())).ok()
+            })
+        });
+        // Only the whole file can resolve an alias, or place a mistake.
+        piecewise.map_or_else(|| self.with_whole(document), Ok)
+    }
+
+    fn with_whole(mut self, document: &Document) -> Result<Self, Error> {
         // Only the place is given: a message or a source line could show a key.
         let fail = |mistakes: Diagnostics, why: &str| {
             let place = mistakes.iter().next().map(|m| format!(":{}:{}", m.line(), m.column()));
@@ -88,5 +102,64 @@ impl Credentials {
             }
             _ => Err(unfit("give either `key` or `keySha256`")),
         }
+    }
+}
+
+/// Cuts a file of block lists between their items. Each piece is a list's heading and some of its
+/// lines. `None` is for any other form of file.
+fn pieces(text: &str) -> Option<Vec<[&str; 2]>> {
+    let (mut all, mut headings) = (Vec::new(), Vec::new());
+    let (mut start, mut at, mut margin) = (0, 0, None);
+    for line in text.split_inclusive('\n') {
+        let content = line.trim_start_matches([' ', '\u{feff}']);
+        let (indent, is_item) = (line.len() - content.len(), content.starts_with("- "));
+        let is_heading = matches!(line.trim_end(), "principals:" | "operators:");
+        let is_cut = is_item && *margin.get_or_insert(indent) == indent && at - start > PIECE;
+        if let Some(heading) = headings.last().filter(|_| is_heading || is_cut) {
+            all.push([*heading, text.get(start..at)?]);
+            start = at;
+        }
+        at += line.len();
+        let is_blank = content.trim().is_empty() || content.starts_with('#');
+        if is_heading && !headings.iter().any(|old: &&str| old.trim_end() == line.trim_end()) {
+            headings.push(line);
+            (start, margin) = (at, None);
+        } else if !is_blank && (headings.is_empty() || indent == 0 && !is_item) {
+            return None;
+        }
+    }
+    all.push([headings.last()?, text.get(start..)?]);
+    Some(all)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::credentials::fingerprint;
+
+    const MANY: usize = 4000;
+
+    fn load(first: &str, last: &str) -> (Option<usize>, Result<Credentials, Error>) {
+        let item = |n| format!("- id: p{n}\r\n  key: k{n}\r\n  roles:\r\n  - reader\r\n");
+        let items: String = (0..MANY).map(item).collect();
+        let text = format!("# keys\nprincipals:\n{first}\n{items}{last}");
+        let (count, none) =
+            (pieces(&text).map(|all| all.len()), Credentials::new("h", "o").unwrap());
+        (count, none.with_principals_file(&Document::new("keys.yaml", text.into())))
+    }
+
+    #[test]
+    fn a_long_file_means_the_same_in_pieces() {
+        let (count, loaded) = load("", "operators:\n  - {id: on-call, key: theirs}");
+        let loaded = loaded.unwrap();
+        assert!(count == Some(3) && loaded.names_operators());
+        assert!((0..MANY).all(|n| loaded.knows(&fingerprint(&format!("k{n}")))));
+        assert!(!loaded.has_key(&"on-call".parse().unwrap()));
+
+        let aliased = load("- {id: a, key: a, roles: &all [x]}", "- {id: z, key: z, roles: *all}");
+        assert!(aliased.1.unwrap().has_key(&"z".parse().unwrap()));
+        assert!(load("", "principals:\n- {id: z, key: z}").1.is_err());
+        let repeated = load("", "- {id: z, key: k0}").1.err().unwrap().to_string();
+        assert!(repeated.starts_with(&format!("keys.yaml:{}:", 4 * MANY + 4)), "{repeated}");
     }
 }

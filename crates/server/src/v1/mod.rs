@@ -81,7 +81,11 @@ pub(crate) fn routes() -> Vec<Route> {
         .gives(200, "Reply"),
         Route::post("/v1/runs/{run}/calls/{call}/result", Needs::Host, calls::result)
             .about("Report what an allowed check returned")
-            .takes(&[("result?", "any", "What came back"), ("error?", "any", "Or how it failed")])
+            .takes(&[
+                ("result?", "any", "What came back"),
+                ("error?", "any", "Or how it failed"),
+                ("mode?", MODES, "The form of the frame, if not the check's"),
+            ])
             .gives(200, "Reply"),
         Route::post("/v1/runs/{run}/grants", Needs::Agent, calls::grant)
             .about("Ask for a grant")

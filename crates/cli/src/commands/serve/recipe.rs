@@ -103,6 +103,10 @@ impl<'a> Recipe<'a> {
     /// The policy's file and all that it extends. Of a broken one, only the first is known.
     pub(super) fn policy_files(&self) -> Vec<PathBuf> {
         let PolicyChoice::File(named) = &self.policy else { return Vec::new() };
+        // A pipe can be read only once.
+        if !named.is_file() {
+            return vec![named.clone()];
+        }
         let loaded = self.settings.rooted().places().and_then(|places| self.policy.load(&places));
         loaded.map_or_else(|_| vec![named.clone()], |loaded| loaded.files)
     }

@@ -120,6 +120,7 @@ fn options(
         args.approvers.unwrap_or(if someone { Approvers::Always } else { Approvers::Seen });
     let mut options =
         Options::default().approvers(approvers).verifying(move || verify(home.clone()));
+    options = options.signing_receipts(recipe.home.keys()?.checkpoint_key());
     options = args.trusted_proxy.iter().copied().fold(options, Options::trusting);
     options = args.rate_limit.into_iter().fold(options, Options::rate_limit);
     options =

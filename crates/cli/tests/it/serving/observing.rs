@@ -130,3 +130,20 @@ fn the_console_can_be_linked_to_and_cannot_be_framed_or_opened_by_an_agent() {
     assert_eq!(sidecar.send("GET /console", &["Host: rebound.test"], b"").0, 403);
     assert_eq!(sidecar.send("GET /console/package.json", &[], b"").0, 404);
 }
+
+#[test]
+fn a_reply_carries_a_receipt_for_its_own_arguments_when_asked() {
+    let machine = Machine::new();
+    let sidecar = serve(&machine, "");
+    let run = sidecar.open("ann");
+    assert_eq!(read(&sidecar, &run)["receipt"], Value::Null);
+    let call = json!({"capability": "file.read", "args": {"path": "docs/report.md"}});
+    let reply = sidecar.post(&run.path("/calls?receipt=true&nonce=n1"), &run.token, call).1;
+    assert_eq!(reply["frame"]["content"]["content"], "All is well.");
+    assert_eq!(reply["receipt"]["requestNonce"], "n1", "{reply}");
+    machine.write("ws/receipt.json", &reply["receipt"].to_string());
+    let verify = |path| {
+        machine.run(&format!("verify-receipt receipt.json --args {}", json!({"path": path}))).status
+    };
+    assert_eq!(["docs/report.md", "docs/other.md"].map(verify), [0, 1]);
+}

@@ -68,3 +68,14 @@ fn a_policy_that_was_found_is_not_reloaded_until_it_is_trusted_again() {
     machine.json("policy trust writgate.yaml");
     assert_eq!(sidecar.post("/v1/policy/reload", OPERATOR, json!({})).1["name"], "careful");
 }
+
+#[test]
+fn a_policy_can_come_through_a_pipe() {
+    use std::io::Write;
+    let (machine, (reader, mut writer)) = (Machine::new(), std::io::pipe().unwrap());
+    writer.write_all(CAREFUL.as_bytes()).unwrap();
+    drop(writer);
+    let mut command =
+        machine.command("sidecar --port 0 --json --log-level off --policy /dev/stdin");
+    assert_eq!(Sidecar::start(command.stdin(reader)).started["policy"], "careful");
+}
