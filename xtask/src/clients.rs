@@ -121,7 +121,9 @@ impl Clients<'_> {
         let shell = self.shell;
         let example = Example::of(&shell.read_file(format!("{PYTHON}/README.md"))?, "python")?;
         // A user's install builds a release. Here maturin takes the dev profile and our folder.
-        let quick = ["--profile", "dev", "--compression-method", "stored"];
+        // The tests' build has that feature, and without it all that uses JSON would be rebuilt.
+        let features = "--features=serde_json/unbounded_depth";
+        let quick = ["--profile=dev", "--compression-method=stored", features];
         let _args = shell.push_env("MATURIN_PEP517_ARGS", quick.join(" "));
         let _target = shell.push_env("CARGO_TARGET_DIR", &self.target);
 

@@ -1,4 +1,4 @@
-"""AutoGPT Classic needs Python 3.12 and is unsupported, so these are stand-ins for its classes."""
+"""AutoGPT Classic is no longer supported, and these are stand-ins for its classes."""
 
 import asyncio
 import inspect

@@ -53,9 +53,15 @@ def test_rules_see_positional_keyword_and_default_arguments(tmp_path: Path) -> N
         def get_status(self, env: str = "prod") -> str:
             return env
 
+        @protect_tool
+        @classmethod
+        def get_name(cls, env: str) -> str:
+            return cls.__name__
+
     get_any = protect_tool(lambda **named: named, name="get_any")
     with create_kernel(policy=tmp_path / "p.yaml"):
         get = Deploys().get_status
+        assert Deploys.get_name("test") == "Deploys"
         assert (get("test"), get(env="test")) == ("test", "test")
         for call in (
             get,

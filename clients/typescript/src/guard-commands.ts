@@ -53,7 +53,7 @@ async function carryOut(kernel: Kernel, request: Json, options: Json) {
   const cwd = options.cwd instanceof URL ? fileURLToPath(options.cwd) : options.cwd;
   const args = { ...request, cwd, timeoutMs: options.timeout || undefined };
   const signal = options.signal as AbortSignal | undefined;
-  const { content } = await kernel.currentRun.call("shell.exec", args, { signal });
+  const { content } = await kernel.currentRun.call("shell.exec", args, { signal, mode: "content" });
   const wantsBytes = options.encoding === "buffer" || options.encoding === null;
   const stream = (name: string): Output => {
     const text = optionalText(get(content, name)) ?? "";

@@ -23,7 +23,7 @@ export async function routedFetch(run: Run, request: Request): Promise<Response>
     body: sent?.toString(),
   };
   const capability = `http.${request.method.toLowerCase()}`;
-  const frame = await run.call(capability, args, { signal: request.signal });
+  const frame = await run.call(capability, args, { signal: request.signal, mode: "content" });
   const [status, body] = [Number(get(frame.content, "status")), get(frame.content, "body")];
   const given = get(frame.content, "headers");
   const headers = new Headers();

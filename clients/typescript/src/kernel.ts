@@ -12,6 +12,9 @@ import { text, type Declaration, type Tool } from "./wire.js";
 const CLOSING_MS = 2000;
 const created: Kernel[] = [];
 
+// After any other ending, a private sidecar sees its input close and stops by itself.
+process.once("beforeExit", () => created.forEach((kernel) => void kernel.close()));
+
 export interface KernelOptions {
   /** A private sidecar's preset. */
   preset?: string;

@@ -64,6 +64,8 @@ function settings(api: PluginApi): KernelOptions {
 class Hooks {
   /** Calls that are allowed and whose results have not come, by run. */
   readonly #open = new WeakMap<Run, Map<string, Permit[]>>();
+  /** The runs whose prompts we are shown, each with its latest request's id. */
+  readonly #heard = new WeakMap<Run, unknown>();
   readonly #sessions = new Map<string, string>();
   readonly #reporting = new WeakMap<Run, Promise<unknown>>();
 
@@ -73,16 +75,26 @@ class Hooks {
     const run = this.#run(context);
     const history = Array.isArray(event.messages) ? event.messages : [];
     const hasPast = history.some((message) => get(message, "role") === "toolResult");
-    // A sub-agent's task is a model's words, and a session can be older than this process.
-    const isSubAgent = /(^|:)subagent:/.test(optionalText(context?.sessionKey) ?? "");
-    if (isSubAgent || (hasPast && !run.briefing.opened)) run.label(UNSEEN);
-    if (!isSubAgent) run.turn(optionalText(event.prompt) ?? "");
+    // A sub-agent's task or report is a model's words, and a session can be older than we are.
+    const isRelayed =
+      get(context, "inputProvenance", "kind") === "inter_session" ||
+      /(^|:)subagent:/.test(optionalText(context?.sessionKey) ?? "");
+    if (isRelayed || (hasPast && !this.#heard.has(run))) run.label(UNSEEN);
+    // A request that is retried has the same id, and must not raise an amount's ceiling twice.
+    const id = event.currentUserMessageId;
+    const isRetry = id !== undefined && this.#heard.get(run) === id;
+    this.#heard.set(run, id);
+    // `prompt` may have history pasted into it.
+    const words = optionalText(event.currentUserMessage ?? event.prompt);
+    if (words && !isRelayed && !isRetry) run.turn(words);
   }
 
   async before(event: Json, context?: Json): Promise<Json | undefined> {
     const permits: Permit[] = [];
     try {
       const run = this.#run(context);
+      // Without leave to read the conversation, we cannot tell what the model has seen.
+      if (!this.#heard.has(run)) run.label(UNSEEN);
       // OpenClaw does not wait for the hook after a call, but the next decision must.
       await this.#reporting.get(run);
       for (const [tool, args] of requests(event)) permits.push(await run.check(tool, args));
@@ -125,8 +137,10 @@ function callKey(event: Json, context?: Json): string {
 }
 
 /** OpenClaw's own tools as the built-in capabilities that they amount to. */
-function requests({ toolName, params }: Json): [Tool | string, Json][] {
+function requests({ toolName, toolKind, params }: Json): [Tool | string, Json][] {
   const args = isRecord(params) ? params : {};
+  // It shares the name `exec`, and takes JavaScript.
+  if (toolKind === "code_mode_exec") return [[{ name: toolKind }, args]];
   const files = [...new Set([args.path, args.file_path, args.filePath, args.file].filter(Boolean))];
   const each = (capability: string, more: Json = {}): [string, Json][] =>
     (files.length ? files : [undefined]).map((file) => [

@@ -17,7 +17,7 @@ const START_MS = 60_000;
 const STOP_MS = 15_000;
 const KEPT_CHARACTERS = 32 << 10;
 // Settings that are meant for a shared sidecar, and would open this one or lock its owner out.
-const NOT_INHERITED = /^WRITGATE_(TLS_|PRINCIPALS|OPERATORS|DANGEROUS_NO_AUTH)/;
+const NOT_INHERITED = /^WRITGATE_(TLS_|PRINCIPALS|SOCKET|DANGEROUS_NO_AUTH)/;
 
 /** `WRITGATE_BINARY`, else the program in the platform's package, else one on the PATH. */
 export function findBinary(): string {
@@ -37,7 +37,7 @@ export function findBinary(): string {
   throw new SetupError(
     "cannot find the `writgate` program. Build it with `cargo install --path crates/cli` in " +
       "Writgate's repository, or install its Python wheel, and have it on the PATH or in " +
-      `WRITGATE_BINARY. Or install the package ${platform}, or give createKernel a sidecar's \`url\``,
+      "WRITGATE_BINARY. Or give createKernel the `url` of a running sidecar",
   );
 }
 

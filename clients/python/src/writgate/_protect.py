@@ -62,7 +62,7 @@ def protect_tool(
     body. Without `kernel`, it is the latest from `create_kernel`. Parameters in `ignore`, such
     as a framework's context, are not the model's and are not sent.
     """
-    if callable(target):
+    if callable(target) or isinstance(target, classmethod):
         return protect_tool(kernel=kernel, name=name, declaration=declaration, ignore=ignore)(
             target
         )
