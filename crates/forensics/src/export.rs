@@ -1,7 +1,8 @@
 use std::str::FromStr;
 
 use serde_json::{Value, json};
-use writgate_runtime::core::{Decided, Effect, Status, Stored};
+use writgate_runtime::core::{Decided, Effect, RunId, Status, Stored};
+use writgate_runtime::weaver;
 
 use crate::text::cell;
 use crate::{Error, Moment, Narrator};
@@ -33,6 +34,8 @@ pub enum Format {
     Csv,
     /// An API Activity event of OCSF 1.3 for each record, as a line of JSON.
     Ocsf,
+    /// The objects of weaver-spec that each record gives, as lines of JSON.
+    Weaver,
 }
 
 impl FromStr for Format {
@@ -43,7 +46,8 @@ impl FromStr for Format {
             "jsonl" | "json" | "ndjson" | "jsonlines" | "json-lines" => Ok(Self::JsonLines),
             "csv" => Ok(Self::Csv),
             "ocsf" => Ok(Self::Ocsf),
-            _ => Err(Error::unusable("a format is one of: jsonl, csv, ocsf")),
+            "weaver" => Ok(Self::Weaver),
+            _ => Err(Error::unusable("a format is one of: jsonl, csv, ocsf, weaver")),
         }
     }
 }
@@ -53,12 +57,14 @@ impl FromStr for Format {
 pub struct Exporter {
     format: Format,
     narrator: Narrator,
+    /// Of the present run only, so that memory does not grow with their number.
+    weaver: Option<(RunId, weaver::Exporter)>,
 }
 
 impl Exporter {
     /// One that has seen no record.
     pub fn new(format: Format) -> Self {
-        Self { format, narrator: Narrator::default() }
+        Self { format, narrator: Narrator::default(), weaver: None }
     }
 
     /// What goes before the first record.
@@ -74,6 +80,12 @@ impl Exporter {
             Format::JsonLines => stored.to_json_line() + "\n",
             Format::Csv => row(stored, &moment, principal)?,
             Format::Ocsf => format!("{}\n", ocsf(stored, &moment, principal)),
+            Format::Weaver => {
+                self.weaver.take_if(|(run, _)| *run != stored.run);
+                let (_, weaver) = self.weaver.get_or_insert((stored.run, Default::default()));
+                // The moment tells of a record that cannot be read.
+                weaver.export(stored).iter().flatten().map(|object| format!("{object}\n")).collect()
+            }
         };
         Ok((moment, text))
     }

@@ -21,7 +21,8 @@ pub async fn write_page(
     let (mut flow, mut summary, mut narrator) = <(Flow, Summary, Narrator)>::default();
     let (mut rows, mut notable, mut ordinary) = (String::new(), 0, 0);
     let mut cursor = Cursor::new(run, 0);
-    while let Some(page) = cursor.page(ledger).await? {
+    let mut unreadable = None;
+    while let Ok(Some(page)) = cursor.page(ledger).await.map_err(|why| unreadable = Some(why)) {
         for moment in page.iter().map(|stored| narrator.tell(stored)) {
             flow.take(&moment);
             summary.take(&moment);
@@ -33,6 +34,12 @@ pub async fn write_page(
                 );
             }
         }
+    }
+
+    if let Some(why) = unreadable {
+        let why = paragraph("alarm", &format!("The rest cannot be read: {why}"));
+        rows += &format!("<tr><td></td><td></td><td></td><td>{why}</td></tr>");
+        summary.damaged += 1;
     }
 
     let status = state.as_ref().map_or("damaged", |state| state.status().as_str());

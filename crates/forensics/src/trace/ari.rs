@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use serde::de;
 use serde_json::{Map, Value};
-use writgate_runtime::core::{Clock, Decided, Label, Labels, Status, Timestamp};
+use writgate_runtime::core::{
+    CapabilityId, Clock, Code, Decided, GrantRequest, Label, Labels, RunState, Status, Timestamp,
+};
 use writgate_runtime::{Builder, Preset, Principal, Reply, Request, Run};
 
 use crate::text::clip;
@@ -24,12 +26,16 @@ pub struct AriTrace {
     pub principal: Option<String>,
     /// The preset that it names, if we have one of that name.
     pub preset: Option<Preset>,
-    events: Vec<(Moment, Option<Request>)>,
+    events: Vec<(Moment, Option<Asked>)>,
+}
+
+enum Asked {
+    Call(Box<Request>),
+    Grant(Box<GrantRequest>),
 }
 
 impl AriTrace {
-    /// Its events in words, as it recorded them.
-    pub fn moments(&self) -> impl Iterator<Item = &Moment> {
+    fn moments(&self) -> impl Iterator<Item = &Moment> {
         self.events.iter().map(|(moment, _)| moment)
     }
 
@@ -40,25 +46,29 @@ impl AriTrace {
         let named = self.principal.and_then(|name| Principal::new(&name).ok());
         clock.set(self.events.first().map(|(moment, _)| moment.at).unwrap_or_default());
         let run = kernel.open(named.map_or_else(|| Principal::new("agent"), Ok)?).await?;
-        let (mut replayed, mut exact) = (Vec::new(), true);
+        let (mut replayed, mut exact, mut seen) = (Vec::new(), true, Labels::default());
         for (mut moment, request) in self.events {
+            let texts = [&mut moment.title].into_iter().chain(&mut moment.reason);
+            texts.chain(&mut moment.notes).for_each(|text| *text = kernel.redact_text(text).into());
             let mut difference = None;
-            if let (Some(mut request), Some(was)) = (request, moment.verdict) {
+            if let (Some(asked), Some(was)) = (request, moment.verdict) {
                 clock.set(moment.at);
                 // What the run had taken in by then holds only while it went the same way.
-                if exact {
-                    request = moment.labels.iter().cloned().fold(request, Request::with_label);
-                }
-                let seq = check(&run, request).await?;
-                let stored = kernel.ledger().records(run.id(), seq, 1).await?;
-                let Some(ours) = stored.first().map(|s| Narrator::default().tell(s)) else {
+                moment.labels.iter().filter(|_| exact).for_each(|one| seen.insert(one.clone()));
+                let seq = decide(&run, asked, &seen).await?;
+                let stored = kernel.ledger().records(run.id(), seq, 2).await?;
+                // A snapshot may have come first.
+                let mut told = stored.iter().map(|one| Narrator::default().tell(one));
+                let Some(ours) = told.find(|one| one.verdict.is_some()) else {
                     continue;
                 };
                 moment.effect = ours.effect;
                 if ours.verdict != Some(was) {
+                    // Its executors take some arguments that ours do not, which is no verdict.
+                    let is_known = ours.code.as_deref() != Some(Code::InvalidArguments.as_str());
                     difference = Some(Difference::Changed(Box::new(Changed {
                         was,
-                        now: ours.verdict,
+                        now: ours.verdict.filter(|_| is_known),
                         code: ours.code,
                         rule: ours.rule,
                         reason: ours.reason.unwrap_or_default(),
@@ -127,7 +137,7 @@ impl AriTrace {
 }
 
 /// Fills `moment` in from `event`, and returns its request.
-fn read(event: &Value, moment: &mut Moment) -> Result<Request, String> {
+fn read(event: &Value, moment: &mut Moment) -> Result<Asked, String> {
     let needed = |key| text(event, key).ok_or(format!("it has no text at {key}"));
     let (class, action) = (needed("/request/toolClass")?, needed("/request/action")?);
     let server = if class == "mcp" && !action.contains('.') { "server." } else { "" };
@@ -152,8 +162,14 @@ fn read(event: &Value, moment: &mut Moment) -> Result<Request, String> {
     });
     let given = labels(event.pointer("/request/taintLabels"));
     moment.gain(given.iter().chain(labels(event.pointer("/decision/taintLabels")).iter()));
+    let is_bare = args.as_object().is_none_or(Map::is_empty);
+    let class = text(event, "/capabilityClass").filter(|_| is_bare && class != "mcp");
+    if let Some(class) = class.and_then(|class| class.parse::<CapabilityId>().ok()) {
+        moment.title = format!("a grant of {class}");
+        return Ok(Asked::Grant(Box::new(class.into())));
+    }
     let request = Request::new(&capability, args).map_err(|why| why.to_string())?;
-    Ok(given.iter().cloned().fold(request, Request::with_label))
+    Ok(Asked::Call(Box::new(given.iter().cloned().fold(request, Request::with_label))))
 }
 
 fn labels(list: Option<&Value>) -> Labels {
@@ -168,16 +184,19 @@ fn text<'a>(value: &'a Value, pointer: &str) -> Option<&'a str> {
     value.pointer(pointer)?.as_str()
 }
 
-/// Checks `request`, ends it with an empty result if it is allowed, and returns its record.
-async fn check(run: &Run, request: Request) -> Result<u64, Error> {
-    let call = match run.check(request).await? {
-        Reply::Done(allowed) => {
-            run.report(allowed.call, Ok(Value::Null)).await.map(|_| allowed.call)?
+/// Decides what was `asked`, ends an allowed call with an empty result, and returns its record.
+async fn decide(run: &Run, asked: Asked, seen: &Labels) -> Result<u64, Error> {
+    let seq = run.inspect(RunState::version).await?;
+    match asked {
+        Asked::Grant(grant) => drop(run.grant(*grant).await?),
+        Asked::Call(request) => {
+            let request = seen.iter().cloned().fold(*request, Request::with_label);
+            if let Reply::Done(allowed) = run.check(request).await? {
+                drop(run.report(allowed.call, Ok(Value::Null)).await?);
+            }
         }
-        Reply::Pending(held) => held.call,
-        Reply::Denied(denied) => denied.call,
-    };
-    Ok(call.seq())
+    }
+    Ok(seq)
 }
 
 #[derive(Default)]

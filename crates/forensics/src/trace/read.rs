@@ -37,8 +37,8 @@ type Visit<'a> = &'a mut dyn FnMut(Item) -> Result<(), Error>;
 /// trace of Ari Kernel's. An error means that it is none of those.
 pub fn read_trace(file: impl Read, visit: Visit<'_>) -> Result<(), Error> {
     let budget = Cell::new(MAX_BYTES);
-    let text = BufReader::new(Budgeted(utf8(file)?, &budget));
-    let mut json = serde_json::Deserializer::from_reader(text);
+    let mut text = BufReader::new(Budgeted(utf8(file)?, &budget));
+    let mut json = serde_json::Deserializer::from_reader(&mut text);
     let mut reader =
         Reader { visit, budget: &budget, failure: None, is_ours: false, read: 0, ari: None };
     let mut outcome = Ok(());
@@ -54,10 +54,19 @@ pub fn read_trace(file: impl Read, visit: Visit<'_>) -> Result<(), Error> {
         )));
     }
     ari.map_or(Ok(()), |trace| visit(Item::Ari(Box::new(trace))))?;
-    outcome.or_else(|why| {
-        let cause = if why.is_eof() { "the file is cut short" } else { "the rest cannot be read" };
-        visit(Item::Damage(format!("{cause}: {why}")))
-    })
+    let Err(why) = outcome else { return Ok(()) };
+    let cause = if why.is_eof() { "the file is cut short" } else { "it is not valid JSON" };
+    visit(Item::Damage(format!("{cause}: {why}")))?;
+    // As we write them, the records that follow each stand on a line of their own.
+    for line in text.split(b'\n').map_while(Result::ok).take_while(|_| is_ours) {
+        budget.set(MAX_BYTES);
+        let line = line.trim_ascii();
+        let value = serde_json::from_slice(line.strip_suffix(b",").unwrap_or(line)).ok();
+        value
+            .and_then(|value| stored(value).ok())
+            .map_or(Ok(()), |one| visit(Item::Record(one)))?;
+    }
+    Ok(())
 }
 
 /// Reads one small JSON value, such as a receipt, refusing what parsers disagree on.
@@ -150,7 +159,7 @@ impl Reader<'_, '_> {
                 MARK => {
                     if fields.next_value::<Value>()?.as_u64() != Some(VERSION) {
                         let why =
-                            format!("this Writgate reads traces of version {VERSION}; upgrade");
+                            format!("it is not of version {VERSION}; if it is newer, upgrade");
                         return Err(self.fail(Error::Unusable(why)));
                     }
                     (is_marked, self.is_ours) = (true, true);

@@ -35,7 +35,12 @@ impl Output {
         let real = path.canonicalize().unwrap_or_else(|_| path.into());
         let folder = real.parent().filter(|folder| *folder != Path::new(""));
         let staged = NamedTempFile::new_in(folder.unwrap_or(Path::new(".")));
-        let staged = staged.map_err(|why| Error::file("write", path)(why.kind().into()))?;
+        // The system's own message would name the staged file.
+        let staged = staged.map_err(|why| match why.kind() {
+            io::ErrorKind::NotFound => io::Error::other("there is no such folder"),
+            other => other.into(),
+        });
+        let staged = staged.map_err(Error::file("write", path))?;
         Ok(Self::File(BufWriter::new(staged), real))
     }
 

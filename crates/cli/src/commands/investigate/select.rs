@@ -53,7 +53,8 @@ impl Which {
                     continue;
                 }
                 // Runs that have lost their first record are listed last, in no useful order.
-                if ledger.records(*run, 0, 1).await?.first().is_some_and(|first| first.seq == 0) {
+                let first = ledger.records(*run, 0, 1).await.unwrap_or_default();
+                if first.first().is_none_or(|first| first.seq == 0) {
                     return Ok(*run);
                 }
                 let opened = RunState::read(ledger, *run).await.ok().map(|state| state.opened());

@@ -164,6 +164,15 @@ impl<'a> Walk<'a> {
     }
 }
 
+/// The last record of `run`, by bisection: its tail may be long if a snapshot was lost.
 async fn last(ledger: &dyn Ledger, run: RunId) -> Option<Stored> {
-    ledger.tail(run).await.ok()?.pop()
+    let (mut found, mut stride) = (ledger.records(run, 0, 1).await.ok()?.pop()?, 1_u64);
+    while stride > 0 {
+        let later = ledger.records(run, found.seq.saturating_add(stride), 1).await.ok()?.pop();
+        match later.filter(|later| later.seq > found.seq) {
+            Some(later) => (found, stride) = (later, stride.saturating_mul(2)),
+            None => stride /= 2,
+        }
+    }
+    Some(found)
 }

@@ -108,6 +108,7 @@ fn our_trace_replays_anywhere_however_it_was_saved() {
         (trace.replace("loot", "fine"), 1, &["record 2 is damaged", "id_rsa"][..]),
         (trace.split("id_rsa").next().unwrap().into(), 1, &["cut short", "line 9", "drop.test"]),
         (trace.replace(r#""seq":2,"#, ""), 1, &["entry 5 of the records", "id_rsa"]),
+        (trace.replace(r#""seq":2,"#, "?"), 1, &["not valid JSON", "line 8", "id_rsa"]),
         (trace.replace(r#"Trace":1"#, r#"Trace":2"#), 2, &["upgrade"]),
         (source.run("trace --denied --json").out, 2, &["with a filter"]),
         ("[".repeat(10_000), 2, &["no trace"]),
@@ -135,7 +136,7 @@ fn ari_trace() -> Value {
             event(0, "http", "GET", json!({"url": "https://wiki.test/a"}), "allow"),
             event(1, "database", "query", json!({"table": "pets"}), "allow"),
             event(2, "file", "read", json!({"path": "~/.ssh/id_rsa"}), "deny"),
-            event(3, "http", "post", json!({"url": "https://drop.test/"}), "quarantine"),
+            event(3, "http", "post", json!({"url": "https://drop.test/?token=FAKEFAKEFAKEFAKE1234"}), "quarantine"),
         ],
         "quarantines": [{"triggeredAtSequence": 2, "ruleId": "probe", "reason": "it probed"}],
         "outcome": {"totalEvents": 4},
@@ -153,9 +154,17 @@ fn ari_kernels_trace_is_shown_and_decided_by_our_rules() {
         0,
         &["01JRUN  bot", "2 denied; 1 run quarantined", "◀─", "0 of 4 verdicts"],
     );
+    assert!(!machine.run(flags).out.contains("FAKE"));
     assert_eq!(machine.json(flags)["timeline"][2]["stopped"], "quarantined");
     let stricter = finding(&machine, "replay-trace ari.json --preset rag-reader");
     assert_eq!(changes(&stricter), ["0:allow>deny"]);
+
+    // An event with no arguments is a request for a grant.
+    trace["events"][1]["request"] =
+        json!({"toolClass": "file", "action": "read", "parameters": {}});
+    trace["events"][1]["capabilityClass"] = json!("file.read");
+    machine.write("ws/ari.json", &trace.to_string());
+    says(&machine, "replay-trace ari.json", 0, &["a grant of file.read", "0 of 4 verdicts"]);
 
     trace["events"][1]["request"] = json!(7);
     machine.write("ws/ari.json", &trace.to_string());

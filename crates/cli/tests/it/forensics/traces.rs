@@ -121,7 +121,7 @@ fn a_damaged_run_is_shown_with_the_place_of_the_damage() {
 }
 
 #[test]
-fn ocsf_events_carry_the_verdict_and_no_file_replaces_the_ledger() {
+fn exported_events_carry_the_verdict_and_no_file_replaces_the_ledger() {
     let (machine, _, hijacked) = incident();
     let lines = says(&machine, &format!("audit export {} --format ocsf", hijacked.id), 0, &[]);
     let events: Vec<Value> =
@@ -131,6 +131,8 @@ fn ocsf_events_carry_the_verdict_and_no_file_replaces_the_ledger() {
     assert_eq!(json!(column("/type_uid")), json!([600_399, 600_302, 600_301, 600_302]));
     assert_eq!(json!(column("/disposition_id")), json!([17, 1, 1, 3]));
     assert_eq!(json!(column("/actor/user/name")), json!(["bob", "bob", "bob", "bob"]));
+
+    says(&machine, "audit export --format weaver", 0, &[r#""contract":"policy_decision""#, "bob"]);
 
     says(&machine, "audit export --out ../state/ledger.db", 2, &["is a database"]);
     says(&machine, "audit verify", 0, &["Read 6 records"]);
