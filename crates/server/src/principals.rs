@@ -58,7 +58,7 @@ impl Credentials {
         let misshapen = |mistakes| {
             let why = "expected `principals:` and a list of {id, key, roles, attributes}, with roles \
                        a list and attributes a map, or `operators:` and a list of {id, key}, in at \
-                       most 16 MiB";
+                       most 16 MiB of YAML, with plain spaces and no tabs";
             fail(mistakes, why)
         };
         let tree = Tree::parse(document).map_err(misshapen)?;
