@@ -1,4 +1,4 @@
-//! The MCP proxy. Each test plays both the client and the servers; `cargo xtask mcp` has real ones.
+//! The MCP proxy. Each test plays both the client and the servers; `cargo xtask ci mcp` has real ones.
 
 mod approvals;
 mod bad_input;
