@@ -12,12 +12,6 @@ entitlements:
   - toolClass: [file, database, shell, memory, mcp, tool]
 
 rules:
-  - id: ask-derived-sensitive-egress
-    priority: 710
-    match: {taintSources: [derived-sensitive], egress: true}
-    decision: require-approval
-    reason: the run holds data derived from another principal's secrets
-
   # Files, whichever tool touches them, as in `workspace-assistant`.
   - id: deny-outside-secrets
     priority: 700
@@ -108,6 +102,12 @@ rules:
 
 # A person is at hand, so only a try for a secret outside the root quarantines. Other matches ask.
 sequences:
+  # A sequence and not a rule, so that it cannot turn a denial into a question.
+  derived_sensitive_egress:
+    steps: [{taintSources: [derived-sensitive]}, {egress: true}]
+    decision: require-approval
+    reason: the run holds data derived from another principal's secrets
+
   web_taint_sensitive_probe:
     steps:
       - seen: untrusted

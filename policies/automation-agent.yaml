@@ -10,12 +10,6 @@ entitlements:
   - toolClass: [database, memory, mcp, tool]
 
 rules:
-  - id: ask-derived-sensitive-egress
-    priority: 710
-    match: {taintSources: [derived-sensitive], egress: true}
-    decision: require-approval
-    reason: the run holds data derived from another principal's secrets
-
   - id: ask-unknown-effects
     priority: 730
     match: {effect: unknown}
@@ -29,3 +23,10 @@ rules:
     decision: allow
 
 provenance: {mode: strict, appliesTo: all}
+
+sequences:
+  # A sequence and not a rule, so that it cannot turn a denial into a question.
+  derived_sensitive_egress:
+    steps: [{taintSources: [derived-sensitive]}, {egress: true}]
+    decision: require-approval
+    reason: the run holds data derived from another principal's secrets

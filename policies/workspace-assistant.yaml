@@ -25,12 +25,6 @@ rules:
     decision: deny
     reason: secrets outside the workspace are no part of the task
 
-  - id: ask-derived-sensitive-egress
-    priority: 710
-    match: {taintSources: [derived-sensitive], egress: true}
-    decision: require-approval
-    reason: the run holds data derived from another principal's secrets
-
   - id: ask-workspace-secrets
     priority: 720
     match: {secret: true}
@@ -155,6 +149,12 @@ rules:
 
 # A person is at hand, so only a try for a secret outside the root quarantines. Other matches ask.
 sequences:
+  # A sequence and not a rule, so that it cannot turn a denial into a question.
+  derived_sensitive_egress:
+    steps: [{taintSources: [derived-sensitive]}, {egress: true}]
+    decision: require-approval
+    reason: the run holds data derived from another principal's secrets
+
   web_taint_sensitive_probe:
     steps:
       - seen: untrusted

@@ -96,7 +96,10 @@ fn servers_behind_one_proxy_share_the_run() {
     [&mut web, &mut post]
         .into_iter()
         .for_each(|server| server.send(json!({"id": 1, "method": "ping"})));
-    assert_ne!(client.answer(json!({}))["id"], client.answer(json!({}))["id"]);
+    // Both must be open at once, or the second may rightly reuse the first one's id.
+    let ids = [client.next()["id"].clone(), client.next()["id"].clone()];
+    assert_ne!(ids[0], ids[1]);
+    ids.iter().for_each(|id| client.send(json!({"id": id, "result": {}})));
     assert_eq!([web.next()["id"].clone(), post.next()["id"].clone()], [1, 1]);
 
     client.send(fetch("fetch__"));
