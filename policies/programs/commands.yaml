@@ -822,7 +822,11 @@ uv tool, uv python, uv publish, uv self, uvx, pipx, twine, conda, mamba, microma
 
 # JavaScript
 
-node, nodejs, tsx, ts-node:
+tsx, ts-node:
+  is: interpreter installed
+  like: node
+
+node, nodejs:
   is: interpreter
   options:
     flag: --no-warnings --enable-source-maps --watch -c --check
@@ -862,7 +866,7 @@ npx:
     networked text: -p --package
     code: -c --call
 
-tsc, eslint, prettier, jest, vitest, mocha, vite, next, webpack, rollup, biome, playwright:
+tsc, eslint, prettier, jest, vitest, mocha, vite, next, webpack, rollup, biome, playwright, esbuild, tsup, stylelint, turbo, nx, vue-tsc, svelte-check, ava, c8, nyc:
   is: installed
 
 # Other languages and builds

@@ -1,9 +1,8 @@
 use std::path::Path;
 
 use serde_json::json;
-use writgate_audit::{Verification, verify_sqlite};
+use writgate_runtime::Home;
 use writgate_runtime::core::PolicyEngine;
-use writgate_runtime::{Home, Keys};
 use writgate_sandbox::Finding;
 
 use crate::screen::{BAD, FAINT, GOOD, PLAIN, Screen, WARY, count};
@@ -35,7 +34,7 @@ pub(crate) async fn run(settings: &Settings, screen: &mut Screen) -> Result<Outc
         "keys".into(),
         match &keys {
             Ok(Some(_)) => State::Fine("readable".into()),
-            Ok(None) if home.ledger_path().exists() => State::Problem(
+            Ok(None) if home.has_ledger() => State::Problem(
                 "there is a ledger, but no keys".into(),
                 "give the kernel's --keys or WRITGATE_HOME".into(),
             ),
@@ -43,7 +42,7 @@ pub(crate) async fn run(settings: &Settings, screen: &mut Screen) -> Result<Outc
             Err(error) => State::Problem(error.to_string(), "restore them from a backup".into()),
         },
     ));
-    checks.push(("ledger".into(), ledger(&home, keys.ok().flatten())));
+    checks.push(("ledger".into(), ledger(&home).await));
     checks.push((
         "policy".into(),
         policy(settings, &home).unwrap_or_else(|error| {
@@ -97,14 +96,12 @@ fn folder(home: &Home) -> State {
     }
 }
 
-fn ledger(home: &Home, keys: Option<Keys>) -> State {
+async fn ledger(home: &Home) -> State {
     let path = home.ledger_path();
-    if !path.exists() {
+    if !home.has_ledger() {
         return State::Fine("none yet; it is made on first use".into());
     }
-    let keys = keys.iter().flat_map(Keys::public);
-    let verification = keys.fold(Verification::default(), Verification::trusting);
-    match verify_sqlite(path, &verification.checkpoint_dir(home.checkpoint_folder())) {
+    match home.verify().await {
         Ok(report) => match report.findings.first() {
             Some(finding) => {
                 State::Problem(finding.to_string(), "see `writgate audit verify`".into())

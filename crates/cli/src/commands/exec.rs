@@ -68,7 +68,7 @@ async fn for_hook(call: CallId) -> Result<Outcome, Error> {
         [shell, flag, line] if shell == "bash" && flag == "-c" => line,
         _ => return Err(Error::usage("--for takes `bash -c LINE`, as a hook writes it")),
     };
-    settings.state = args.home;
+    (settings.state, settings.short_lived) = (args.home, true);
     let wrapped = Wrapped::new(settings.governed(Preset::WorkspaceAssistant)?)?;
     let reply = wrapped.run(call, line, &std::env::current_dir()?).await?;
     if let Reply::Done(frame) = &reply

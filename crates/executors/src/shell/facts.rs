@@ -184,7 +184,7 @@ impl Surveyor<'_> {
     }
 
     /// After `cd docs; cat ../a`, the analysis also lists the `../a` of a `cd` that failed. Where
-    /// that is nothing, lies outside the root and the sandbox would stop it, nobody need be asked.
+    /// that is nothing, lies outside the root and cannot be made, nobody need be asked.
     fn is_after_failed_cd(&self, used: &FileUse, all: &[FileUse]) -> bool {
         let (cwd, places) = (&self.survey.cwd, &self.shell.places);
         let is_further = |other: &FileUse| {
@@ -193,7 +193,7 @@ impl Surveyor<'_> {
                 && cwd.join(&other.folder).is_dir()
         };
         let is_nothing = |path: &String| !places.is_in_root(path) && !Path::new(path).exists();
-        self.sandboxed
+        (self.sandboxed || used.access() == Access::Read)
             && !used.glob
             && used.path.starts_with("../")
             && places

@@ -1,6 +1,6 @@
 //! From a word as written to the words that the program gets.
 
-use super::revision;
+use super::harmless;
 use super::syntax::{Node, Part, Redirect, Spelling, bare, is_name, is_number};
 use super::walk::{Folders, Walker};
 use super::word::{Kind, Word, escape, is_home};
@@ -22,9 +22,9 @@ impl Walker {
         let mut words = Vec::new();
         for (at, parts) in spelt.iter().enumerate() {
             let expanded = self.expand(parts, folders);
-            let commit = || Word::literal(expanded.first().map_or("", |word| &word.text));
-            if revision::is_commit(spelt, at) {
-                words.push(commit())
+            let stand_in = || Word::literal(expanded.first().map_or("", |word| &word.text));
+            if harmless::is_commit(spelt, at) || harmless::is_jobs(spelt, at) {
+                words.push(stand_in())
             } else {
                 words.extend(expanded)
             }

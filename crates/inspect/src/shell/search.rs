@@ -61,6 +61,7 @@ fn needed(pattern: &str) -> Option<Vec<String>> {
         [")?", ")*", "){", ")+", ")\\", ")("].iter().any(|q| pattern.contains(q));
     let leading = |mut branch: &str| {
         while let Some(rest) = (LEADS.iter().find_map(|lead| branch.strip_prefix(lead)))
+            .or(after_class(branch))
             .or(branch.strip_prefix('(').filter(|_| !may_skip_a_group))
         {
             branch = rest;
@@ -84,6 +85,18 @@ fn needed(pattern: &str) -> Option<Vec<String>> {
     };
     let forms: Option<Vec<_>> = pattern.split(['|', '\n']).map(leading).collect();
     Some(forms?.concat())
+}
+
+/// What follows a leading `\w+` or `[A-Z]*`.
+fn after_class(branch: &str) -> Option<&str> {
+    let is_simple = |(class, _): &(&str, &str)| {
+        let class = class.strip_prefix('^').unwrap_or(class);
+        !class.is_empty() && class.chars().all(|c| c.is_ascii_alphanumeric() || "_- ".contains(c))
+    };
+    let listed = || Some(branch.strip_prefix('[')?.split_once(']').filter(is_simple)?.1);
+    let named = ["\\w", "\\d", "\\S"].iter().find_map(|class| branch.strip_prefix(class));
+    let rest = named.or_else(listed)?;
+    Some(["+", "*", "\\+"].iter().find_map(|times| rest.strip_prefix(times)).unwrap_or(rest))
 }
 
 /// The endings of `*.rs` or `**/*.{ts,tsx}`.
@@ -126,12 +139,15 @@ mod tests {
             "rg --passthru TODO",
             "rg -g '*.rs' -g '.e*' hunter",
             "rg '[a-z]'",
+            "rg '[A-Z]+_KEY'",
+            "rg '[^]x]*hunter'",
             "rg 'hunter2\\.?'",
         ] {
             assert!(shows(line), "{line}");
         }
         for line in [
             "grep -rn TODO .",
+            "rg '[A-Z]\\w+Error'",
             "rg '2\\.3\\.0'",
             "grep -rn 'TODO\\|FIXME' .",
             "rg -n '^(pub fn|impl)'",

@@ -59,6 +59,8 @@ fn state(settings: &Settings, hook: &Installed, path: &Path, again: String) -> S
         State::Problem(format!("every call is blocked: {error}"), format!("mend it, or {again}"))
     } else if let Some(root) = hook.value("--root").filter(|root| !Path::new(root).is_dir()) {
         State::Problem(format!("its root, {root}, is no folder"), again)
+    } else if hook.words.iter().any(|word| word == "--observe") {
+        State::Warning(format!("{file} has it in observe mode, so it stops little"), again)
     } else if !hook.is_sandboxed() {
         State::Fine(format!("in {file}; advisory, as commands run outside the sandbox"))
     } else if writgate_sandbox::support().is_available() {

@@ -99,7 +99,9 @@ pub(super) fn install(
     let path = installation.path().display();
     let done = if changed { "is installed in" } else { "was already installed in" };
     screen.parts(&[(PLAIN, &format!("The hook for {host} {done} ")), (BOLD, &path)])?;
-    let notes = notes(host, args.sandbox);
+    let mut notes = notes(host, args.sandbox);
+    let observes = "OBSERVE MODE: it records what the policy would stop, and lets it run.";
+    notes.extend(settings.observe.then(|| observes.into()));
     notes.iter().try_for_each(|note| screen.paragraph(0, PLAIN, note))?;
     screen.json(&json!({
         "host": host.to_string(),

@@ -140,6 +140,7 @@ fn pinned(settings: &Settings) -> Result<Vec<String>, Error> {
         }
         words.extend([flag.into(), value]);
     }
+    words.extend(settings.observe.then(|| "--observe".into()));
     Ok(words)
 }
 

@@ -19,7 +19,7 @@ pub(super) fn serve(host: Host, given: Result<(Settings, Flags), String>) -> u8 
     let watch = Watch::new(host);
     watch.over(|| {
         let (mut settings, flags) = given?;
-        settings.state.clone_from(&flags.home);
+        (settings.state, settings.short_lived) = (flags.home.clone(), true);
         let work = || {
             watch.end_after(flags.deadline.map_or(DEADLINE, Duration::from_secs_f64))?;
             let mut bytes = Vec::new();

@@ -66,6 +66,8 @@ fn searches_patches_fetches_and_servers_have_their_facts() {
         ("Bash", json!({"command": "curl 169.254.169.254"}), "deny"),
         ("Bash", json!({"command": "cat private.txt", "workdir": "docs"}), "deny"),
         ("grep_search", json!({"pattern": "mark", "path": "docs", "glob": "*.md"}), "deny"),
+        ("Bash", json!({"command": "cd docs; cat ../README.md"}), "allow"),
+        ("Bash", json!({"command": "cd docs; cat ../policy.yaml"}), "deny"),
         ("Glob", json!({"pattern": "**/*.md"}), "allow"),
         ("Glob", json!({"pattern": "~/.ssh/*"}), "deny"),
         ("read_many_files", json!({"include": ["**/*.md"]}), "allow"),

@@ -1,10 +1,11 @@
-//! `git diff $(git merge-base main HEAD)`, whose argument is a commit's id or nothing.
+//! Command substitutions whose value cannot change what a line touches.
 
 use super::syntax::{Node, Part, Spelling, bare};
 
 const READERS: &[&str] = &["diff", "log", "show", "shortlog", "rev-list"];
 
-/// Whether the word `at` of a Git command that reads can only name commits.
+/// Whether the word `at` of a Git command that reads can only name commits, as in
+/// `git diff $(git merge-base main HEAD)`.
 pub(super) fn is_commit(words: &[Spelling], at: usize) -> bool {
     let plain = |at: usize| bare(words.get(at)?);
     if plain(0) != Some("git") || !plain(1).is_some_and(|name| READERS.contains(&name)) {
@@ -25,16 +26,31 @@ pub(super) fn is_commit(words: &[Spelling], at: usize) -> bool {
     }
 }
 
+/// Whether the word `at` is a build's `-j$(nproc)`.
+pub(super) fn is_jobs(words: &[Spelling], at: usize) -> bool {
+    let program = words.first().and_then(|word| bare(word)).unwrap_or_default();
+    ["make", "ninja", "cmake", "cargo"].contains(&program)
+        && matches!(
+            words.get(at).map(Vec::as_slice),
+            Some([Part::Bare(flag), Part::Output { command, .. }])
+                if flag == "-j" && plain_words(command).is_some_and(|words| words == ["nproc"])
+        )
+}
+
 fn prints_id(command: &Node) -> bool {
-    let Node::List(list) = command else { return false };
-    let [Node::Simple(simple)] = list.as_slice() else { return false };
-    let words: Option<Vec<&str>> = simple.words.iter().map(|word| bare(word)).collect();
-    let is_alone = simple.assignments.is_empty() && simple.redirects.is_empty();
-    match words.as_deref() {
-        Some(["git", "merge-base", names @ ..]) => is_alone && names.iter().all(|n| is_name(n)),
-        Some(["git", "rev-parse", "HEAD"] | ["git", "rev-parse", "--short", "HEAD"]) => is_alone,
+    match plain_words(command).as_deref() {
+        Some(["git", "merge-base", names @ ..]) => names.iter().all(|name| is_name(name)),
+        Some(["git", "rev-parse", "HEAD"] | ["git", "rev-parse", "--short", "HEAD"]) => true,
         _ => false,
     }
+}
+
+/// The words of one command that has no quotes, expansions, variables or redirects.
+fn plain_words(command: &Node) -> Option<Vec<&str>> {
+    let Node::List(list) = command else { return None };
+    let [Node::Simple(simple)] = list.as_slice() else { return None };
+    (simple.assignments.is_empty() && simple.redirects.is_empty()).then_some(())?;
+    simple.words.iter().map(|word| bare(word)).collect()
 }
 
 fn is_name(text: &str) -> bool {
