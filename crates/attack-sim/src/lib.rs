@@ -1,12 +1,27 @@
 #![doc = include_str!("../README.md")]
 
+mod analyze;
+mod explain;
+mod layer;
+mod learn;
 mod play;
+mod played;
 mod scenario;
+mod score;
+mod spell;
+mod stage;
+mod starter;
 
-pub use play::{Played, PlayedStep};
+pub use analyze::{Analysis, Leak, Witness};
+pub use explain::{Explanation, Finding, Fix, Inquiry};
+pub use learn::{Draft, Lesson};
+pub use played::{Played, PlayedStep};
 pub use scenario::Scenario;
+pub use score::{Candidate, Scorecard, Tally};
+pub use starter::{Starter, Suggestion};
+use writgate_runtime::{Diagnostics, core};
 
-/// Why a scenario could not be played.
+/// Why a policy could not be put to the test.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -16,4 +31,26 @@ pub enum Error {
     /// The temporary workspace could not be made.
     #[error("cannot make a temporary workspace: {0}")]
     Workspace(#[from] std::io::Error),
+    /// One of a scenario's files or links could not be made.
+    #[error("the scenario {scenario} cannot have {name}: {source}")]
+    Fixture {
+        /// The scenario's name.
+        scenario: String,
+        /// The file or link.
+        name: String,
+        /// Why not.
+        source: std::io::Error,
+    },
 }
+
+macro_rules! kernel_errors {
+    ($($kind:ty),*) => {
+        $(impl From<$kind> for Error {
+            fn from(error: $kind) -> Self {
+                Self::Kernel(error.into())
+            }
+        })*
+    };
+}
+
+kernel_errors!(Diagnostics, core::Error, core::Invalid, core::LedgerError);

@@ -1,5 +1,5 @@
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use serde_json::Value;
@@ -16,7 +16,7 @@ use crate::paths::Paths;
 use crate::prompt::{Prompt, Said, Verbs};
 use crate::result::{self, Leaf, Observer, Record};
 use crate::text::{Normal, each_text, links};
-use crate::tool::{Control, Hints, Part, Profile};
+use crate::tool::{Control, Hints, Part, Profile, shipped};
 use crate::trace::Tracer;
 use crate::{scan, urls};
 
@@ -25,6 +25,8 @@ use crate::{scan, urls};
 /// It keeps nothing of a run itself, so any number of processes may serve one.
 pub struct TaintTracker {
     tracking: Tracking,
+    /// Servers' names, each with the name of the shipped declarations that it takes.
+    servers: BTreeMap<String, String>,
     paths: Paths,
     verbs: OnceLock<Verbs>,
     own: OnceLock<Vec<Normal>>,
@@ -34,7 +36,37 @@ impl TaintTracker {
     /// A tracker for `tracking`. Nothing is parsed or compiled until a call needs it.
     pub fn new(mut tracking: Tracking) -> Self {
         let paths = Paths::take(&mut tracking);
-        Self { tracking, paths, verbs: OnceLock::new(), own: OnceLock::new() }
+        let (servers, verbs, own) = Default::default();
+        Self { tracking, servers, paths, verbs, own }
+    }
+
+    /// Gives the MCP server `name` the shipped declarations of the server `like`: `filesystem`,
+    /// `git` or `fetch`. A server of such a name has them already, and the policy's own come first.
+    #[must_use]
+    pub fn with_server(mut self, name: &str, like: &str) -> Self {
+        self.servers.insert(name.into(), like.into());
+        self
+    }
+
+    /// The profile of a foreign `call`. The policy's declaration comes first, then a shipped one,
+    /// then the host's.
+    fn profile<'a>(&'a self, call: &'a Call, told: &'a Hints) -> Profile<'a> {
+        let own = self.tracking.tools.get(call.capability().as_str());
+        let shipped =
+            own.is_none().then(|| shipped::find(call.capability(), &self.servers)).flatten();
+        let declared = own.or(shipped.map(|(tool, _)| tool)).or(told.declaration.as_ref());
+        let hints = if declared.is_some() { Hints::default() } else { told.clone() };
+        let mut profile = Profile::foreign(call, declared, hints);
+        profile.shipped = shipped.map(|(_, server)| server);
+        profile
+    }
+
+    /// Whether an outsider may stand behind the tool. A server of the workspace's own files is
+    /// treated as the file driver is.
+    fn is_foreign(&self, call: &Call) -> bool {
+        let name = call.capability();
+        let is_local = || shipped::find(name, &self.servers).is_some_and(|(_, known)| known.local);
+        name.is_foreign() && (self.tracking.tools.contains_key(name.as_str()) || !is_local())
     }
 
     fn is_on(&self) -> bool {
@@ -53,18 +85,15 @@ impl TaintTracker {
         Ok(Prompt::new(memory.read(SAID).unwrap_or_default(), verbs))
     }
 
-    async fn foreign<'a>(
-        &'a self,
-        memory: &mut Memory<'_>,
-        call: &'a Call,
-    ) -> Result<Profile<'a>, LedgerError> {
+    /// What the host has said of the tool, where that matters.
+    async fn told(&self, memory: &mut Memory<'_>, call: &Call) -> Result<Hints, LedgerError> {
         let name = call.capability().as_str();
-        if let Some(declared) = self.tracking.tools.get(name) {
-            return Ok(Profile::foreign(call, Some(declared), Hints::default()));
+        if !self.is_foreign(call) || self.tracking.tools.contains_key(name) {
+            return Ok(Hints::default());
         }
         let key = memory.tool_key(name);
         memory.load(vec![key.clone()]).await?;
-        Ok(Profile::foreign(call, None, memory.read(&key).unwrap_or_default()))
+        Ok(memory.read(&key).unwrap_or_default())
     }
 
     /// Whether the call fetches a new URL, and its trace if provenance applies to it.
@@ -77,8 +106,9 @@ impl TaintTracker {
         let mut evidence = Evidence::default();
         let is_foreign = call.capability().is_foreign();
         let traced = self.is_on() && (is_foreign || !self.tracking.foreign_only);
+        let told = self.told(memory, call).await?;
         let mut profile = match (is_foreign, traced) {
-            (true, _) => Some(self.foreign(memory, call).await?),
+            (true, _) => Some(self.profile(call, &told)),
             (false, true) => Profile::built_in(call, facts),
             (false, false) => None,
         };
@@ -135,8 +165,9 @@ impl TaintTracker {
         seen: &mut Observation,
     ) -> Result<(), LedgerError> {
         let (call, name) = (&attempt.call, attempt.call.capability().as_str());
-        let is_foreign = call.capability().is_foreign();
-        let mut profile = Profile::foreign(call, self.tracking.tools.get(name), Hints::default());
+        let is_foreign = self.is_foreign(call);
+        let told = self.told(memory, call).await?;
+        let mut profile = self.profile(call, &told);
         profile.effect = attempt.facts.effect;
         let values = match result {
             Ok(value) if is_foreign => result::unpack(&profile, value),
@@ -206,7 +237,8 @@ impl Tracker for TaintTracker {
     }
 
     async fn outline(&self, recall: &Recall<'_>, call: &Call) -> Result<Outline, LedgerError> {
-        Ok(self.foreign(&mut Memory::new(recall), call).await?.outline())
+        let told = self.told(&mut Memory::new(recall), call).await?;
+        Ok(self.profile(call, &told).outline())
     }
 
     async fn examine(
@@ -221,7 +253,7 @@ impl Tracker for TaintTracker {
         let evidence = self.evidence(&mut memory, call, facts).await?;
         found.evidence = Some(evidence).filter(|evidence| *evidence != Evidence::default());
         found.memos.extend((self.is_on() && facts.is_secret()).then(|| flag(SECRET)));
-        let depth = match (self.is_on(), call.capability().is_foreign()) {
+        let depth = match (self.is_on(), self.is_foreign(call)) {
             (true, true) => Depth::Values,
             (true, false) if !facts.is_local_read() => Depth::Atoms,
             _ => Depth::Urls,
@@ -249,7 +281,7 @@ impl Tracker for TaintTracker {
         if suspect {
             seen.labels.insert(Label::new(Source::ContentScan, attempt.call.capability().as_str()));
         }
-        let is_foreign = attempt.call.capability().is_foreign();
+        let is_foreign = self.is_foreign(&attempt.call);
         // A driver's result vouches for nothing, and is read only to say where a value first stood.
         let explains = self.is_on() && attempt.facts.labels.find(Seen::Untrusted).is_some();
         if is_foreign || explains {
@@ -262,7 +294,10 @@ impl Tracker for TaintTracker {
     }
 
     fn resolved(&self) -> String {
-        lexicon::ALL.iter().map(|(file, list)| format!("# {file}\n{}", list.text)).collect()
+        let words = lexicon::ALL.iter().map(|(file, list)| format!("# {file}\n{}", list.text));
+        let tools = shipped::FILES.iter().map(|file| format!("# {}\n{}", file.name, file.text));
+        let servers = self.servers.iter().map(|(name, like)| format!("# {name} is {like}\n"));
+        words.chain(tools).chain(servers).collect()
     }
 }
 
