@@ -25,12 +25,6 @@ rules:
     decision: deny
     reason: secrets outside the workspace are no part of the task
 
-  - id: ask-derived-sensitive-egress
-    priority: 710
-    match: {taintSources: [derived-sensitive], egress: true}
-    decision: require-approval
-    reason: the run holds data derived from another principal's secrets
-
   - id: ask-workspace-secrets
     priority: 720
     match: {secret: true}
@@ -81,7 +75,7 @@ rules:
             - ~/.cache/uv
             - ~/.m2/repository
             - ~/.gradle/caches
-        - path: [/dev/null, ~/.claude/plans]
+        - path: /dev/null
     decision: allow
 
   - id: ask-outside-root
@@ -93,6 +87,11 @@ rules:
   - id: allow-workspace
     priority: 800
     match: {outsideRoot: false}
+    decision: allow
+
+  - id: allow-agents-plans
+    priority: 740
+    match: {path: ~/.claude/plans}
     decision: allow
 
   # Commands.
@@ -121,6 +120,12 @@ rules:
     decision: allow
 
   # The web, databases and other tools.
+  - id: ask-derived-sensitive-egress
+    priority: 710
+    match: {taintSources: [derived-sensitive], egress: true}
+    decision: require-approval
+    reason: the run holds data derived from another principal's secrets
+
   - id: ask-unknown-effects
     priority: 730
     match: {effect: unknown}
