@@ -57,7 +57,9 @@ impl Peer {
     fn calls(&mut self, tool: &str, expected: &str) -> Result<f64> {
         let (input, start) = (self.child.stdin.as_mut().ok_or("no input")?, Instant::now());
         for id in 0..CALLS {
-            let call = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":{tool}}}}}"#);
+            let call = format!(
+                r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":{tool}}}}}"#
+            );
             input.write_all((call + "\n").as_bytes())?;
             let mut line = String::new();
             self.output.read_line(&mut line)?;

@@ -1,5 +1,6 @@
 //! A server, as the operator describes it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
@@ -101,12 +102,20 @@ impl Server {
         Ok(self)
     }
 
-    /// Starts its command as the arguments of `launcher`, such as a sandbox.
+    /// Starts its command as the arguments of `launcher`, such as a sandbox. The paths in it are
+    /// made absolute, as that may start it in another folder.
     pub fn through(mut self, launcher: &[String]) -> Result<Self, Error> {
+        let (here, folders) = (self.working_folder().unwrap_or_default(), self.folders());
         let Transport::Command(command) = &mut self.transport else {
             let name = &self.name;
             return Err(Error::Usage(format!("{name} is a URL, so it does not run here")));
         };
+        for (at, word) in command.words.iter_mut().enumerate() {
+            let (path, is_on_path) = (here.join(&*word), at == 0 && !word.contains('/'));
+            if !is_on_path && (path.is_file() || folders.contains(&path)) {
+                *word = path.to_string_lossy().into();
+            }
+        }
         command.words.splice(..0, launcher.iter().cloned());
         Ok(self)
     }
@@ -137,6 +146,28 @@ impl Server {
             Some("filesystem" | "git") => words.filter_map(folder).collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// What its command needs to read in order to start: each file that it names, or the whole
+    /// `node_modules` or virtual environment in which that lies.
+    pub fn installation(&self) -> BTreeSet<PathBuf> {
+        let (Transport::Command(command), Some(here)) = (&self.transport, self.working_folder())
+        else {
+            return BTreeSet::new();
+        };
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let program = command.words.first().and_then(|program| {
+            std::env::split_paths(&path)
+                .map(|at| here.join(at).join(program))
+                .find(|at| at.is_file())
+        });
+        let named = command.words.iter().map(|word| here.join(word)).filter(|at| at.is_file());
+        let is_top = |at: &&Path| at.ends_with("node_modules") || at.join("pyvenv.cfg").is_file();
+        let top = |file: PathBuf| {
+            dunce::canonicalize(file.ancestors().filter(is_top).last().unwrap_or(&file)).ok()
+        };
+        let real = |file: PathBuf| dunce::canonicalize(&file).into_iter().chain([file]);
+        named.chain(program).flat_map(real).filter_map(top).collect()
     }
 
     pub(super) fn working_folder(&self) -> Option<PathBuf> {

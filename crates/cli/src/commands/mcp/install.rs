@@ -45,7 +45,9 @@ pub(super) fn install(
     let (variables, flags): (Vec<_>, Vec<_>) = super::pinned(settings)?
         .into_iter()
         .partition(|(flag, value)| *flag == "home" || value.contains("://"));
-    let flags = flags.into_iter().flat_map(|(flag, value)| [format!("--{flag}"), value]).collect();
+    let mut flags: Vec<String> =
+        flags.into_iter().flat_map(|(flag, value)| [format!("--{flag}"), value]).collect();
+    flags.extend(settings.observe.then(|| "--observe".into()));
     let mut wrapper = Wrapper::new(&std::env::current_exe()?.to_string_lossy(), flags);
     for (flag, value) in variables {
         wrapper = wrapper.with_variable(&super::variable(flag), &value);

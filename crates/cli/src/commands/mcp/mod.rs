@@ -3,6 +3,7 @@
 mod install;
 mod pins;
 mod proxy;
+mod sandbox;
 
 use writgate_adapters::mcp;
 

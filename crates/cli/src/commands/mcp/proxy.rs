@@ -6,6 +6,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use writgate_adapters::mcp::{Configuration, Notice, Proxy, Server};
 use writgate_runtime::Preset;
 
+use super::sandbox::Sandbox;
 use crate::screen::{self, BOLD, FAINT, PLAIN, Screen, WARY};
 use crate::settings::Settings;
 use crate::{Error, Outcome};
@@ -60,8 +61,12 @@ pub(super) async fn run(
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
     let mut builder = Proxy::builder(settings.governed(Preset::Assistant)?).on_notice(tell);
+    let mut sandbox = args.sandbox.then(Sandbox::new).transpose()?;
     for server in servers(&args)? {
-        builder = builder.server(if args.sandbox { sandboxed(settings, server)? } else { server });
+        builder = builder.server(match &mut sandbox {
+            Some(sandbox) => sandbox.around(settings, server)?,
+            None => server,
+        });
     }
     builder = if settings.root.is_some() { builder.keep_root() } else { builder };
     builder = args.run.into_iter().fold(builder, |builder, name| builder.run(name));
@@ -73,6 +78,7 @@ pub(super) async fn run(
     }
     let Some(address) = args.listen else {
         proxy.serve_stdio(stop).await?;
+        drop(sandbox);
         // A read of a terminal cannot be cancelled, and the runtime would wait for it.
         std::process::exit(0);
     };
@@ -125,27 +131,6 @@ fn servers(args: &Args) -> Result<Vec<Server>, Error> {
         Some(name) => server.named(name)?,
         None => server,
     }])
-}
-
-/// `server` under `writgate exec`, with the proxy's own policy and ledger.
-fn sandboxed(settings: &Settings, mut server: Server) -> Result<Server, Error> {
-    if let Some(obstacle) = writgate_sandbox::support().obstacle() {
-        return Err(Error::usage(format!(
-            "there is no sandbox here, so nothing was run ({obstacle})"
-        )));
-    }
-    let mut pinned = super::pinned(settings)?;
-    if settings.policy.is_none() && !settings.policy_was_found() {
-        pinned.push(("policy", Preset::Assistant.name().into()));
-    }
-    if let Some(folder) = server.folders().first().filter(|_| settings.root.is_none()) {
-        pinned.push(("root", folder.to_string_lossy().into()));
-    }
-    for (flag, value) in pinned {
-        server = server.with_variable(&super::variable(flag), &value);
-    }
-    let program = std::env::current_exe()?.to_string_lossy().into();
-    Ok(server.through(&[program, "exec".into(), "--".into()])?)
 }
 
 fn tell(notice: Notice) {
