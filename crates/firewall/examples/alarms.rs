@@ -30,14 +30,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         let Ok(text) = String::from_utf8(fs::read(&path)?) else { continue };
         (files, lines, bytes) = (files + 1, lines + text.lines().count(), bytes + text.len());
 
-        let started = Instant::now();
-        black_box(Sha256::digest(&text));
-        hashing += started.elapsed();
-        let started = Instant::now();
-        let masked = firewall.redact_text(&text);
-        redacting += started.elapsed();
+        hashing += quickest(|| Sha256::digest(&text));
+        redacting += quickest(|| firewall.redact_text(&text));
 
-        let Cow::Owned(masked) = masked else { continue };
+        let Cow::Owned(masked) = firewall.redact_text(&text) else { continue };
         for line in masked.lines().filter(|line| line.contains("[REDACTED:")) {
             alarms += line.matches("[REDACTED:").count();
             writeln!(out, "{}: {:.200}", path.strip_prefix(&root)?.display(), line.trim())?;
@@ -47,4 +43,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     writeln!(out, "{alarms} masks in {lines} lines ({files} files, {bytes} bytes)")?;
     writeln!(out, "redaction {:.0} MB/s, SHA-256 {:.0} MB/s", speed(redacting), speed(hashing))?;
     Ok(())
+}
+
+/// The least of a few times, which leaves out most of what else the machine is doing.
+fn quickest<T>(work: impl Fn() -> T) -> Duration {
+    let once = |_| {
+        let started = Instant::now();
+        black_box(work());
+        started.elapsed()
+    };
+    (0..3).map(once).min().unwrap_or_default()
 }

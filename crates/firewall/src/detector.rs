@@ -21,11 +21,28 @@ pub struct Detector {
     triggers: Vec<String>,
     pattern: Cow<'static, str>,
     spares_placeholders: bool,
+    guard: Guard,
     pub(crate) personal: bool,
     checksum: Option<Checksum>,
     check: Option<Check>,
     compiled: OnceLock<Option<Regex>>,
 }
+
+/// What must hold at a trigger. It is cheaper than the pattern, and true wherever that matches.
+#[derive(Debug, Clone, Copy)]
+enum Guard {
+    None,
+    /// A token of at least [`SHORTEST_TOKEN`] bytes begins there.
+    Token,
+    /// An `@` follows in the same word.
+    At,
+    /// The trigger stands there in its own case.
+    Exact,
+}
+
+const SHORTEST_TOKEN: usize = 14;
+/// An `@` that is not ruled out within this many bytes is left to the pattern.
+const LONGEST_WORD: usize = 128;
 
 impl Detector {
     /// Runs `pattern` on each line that holds one of `triggers`, in any ASCII case.
@@ -73,6 +90,7 @@ impl Detector {
             triggers: Vec::new(),
             pattern,
             spares_placeholders: false,
+            guard: Guard::None,
             personal: false,
             checksum: None,
             check: None,
@@ -87,8 +105,21 @@ impl Detector {
             labelled |= line == "[labelled]";
             let (name, rest) = line.split_once(' ')?;
             let (triggers, pattern) = rest.trim_start().split_once(' ')?;
+            let (triggers, guard) = match triggers.strip_suffix("~@") {
+                Some(triggers) => (triggers, Guard::At),
+                None if !labelled => (triggers, Guard::Token),
+                None if triggers.contains(char::is_uppercase) => (triggers, Guard::Exact),
+                None => (triggers, Guard::None),
+            };
+            let tabbed =
+                triggers.split(',').filter_map(|one| Some(format!("{}\t", one.strip_suffix('+')?)));
             Some(Self {
-                triggers: triggers.split(',').map(|text| text.replace('+', " ")).collect(),
+                triggers: triggers
+                    .split(',')
+                    .map(|one| one.replace('+', " "))
+                    .chain(tabbed)
+                    .collect(),
+                guard,
                 spares_placeholders: labelled,
                 ..Self::lazy(name.into(), pattern.trim().into())
             })
@@ -104,10 +135,31 @@ impl Detector {
         self.triggers.iter().map(AsRef::as_ref)
     }
 
+    /// Whether the pattern is worth running, given the `text` from one of its triggers on.
+    #[inline]
+    pub(crate) fn is_promising(&self, text: &[u8]) -> bool {
+        let in_word = |byte: u8| byte > b' ' && byte != b'"';
+        match self.guard {
+            Guard::None => true,
+            Guard::Token => run(head(text, SHORTEST_TOKEN), in_word) == SHORTEST_TOKEN,
+            Guard::At => {
+                let length = run(head(text, LONGEST_WORD), |byte| in_word(byte) && byte != b'@');
+                length == LONGEST_WORD || text.get(length) == Some(&b'@')
+            }
+            Guard::Exact => self.triggers().any(|trigger| text.starts_with(trigger.as_bytes())),
+        }
+    }
+
+    /// Whether it finds tokens, which need no look at the rest of their line.
+    pub(crate) fn finds_tokens(&self) -> bool {
+        matches!(self.guard, Guard::Token)
+    }
+
+    /// Searches `line`. Its first `context` bytes only say what stands before the rest.
     pub(crate) fn find<'a>(
         &'a self,
         text: &[u8],
-        line: Range<usize>,
+        (line, context): (Range<usize>, usize),
         words: &Words,
         spans: &mut Vec<Span<'a>>,
     ) {
@@ -117,10 +169,10 @@ impl Detector {
         };
         let (offset, line) = (line.start, text.get(line).unwrap_or_default());
         // Unlike the search for groups, this allocates nothing.
-        if !regex.is_match(line) {
+        if !regex.is_match_at(line, context) {
             return;
         }
-        let mut at = 0;
+        let mut at = context;
         while let Some(groups) = (at < line.len()).then(|| regex.captures_at(line, at)).flatten() {
             let whole = groups.get_match();
             let found = groups.iter().skip(1).flatten().next().unwrap_or(whole);

@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use regex::Regex;
@@ -104,6 +105,7 @@ impl Scanner {
         let mut spans = Vec::new();
         let (mut names_read, mut keys_read) = (0, 0);
         let (mut line, mut tried) = (0..0, Tried::default());
+        let mut windows = Windows::default();
         self.sieve.search(text, |at, lead| match lead {
             Lead::Name if at >= names_read => {
                 names_read = assignment::find(text, at, &self.words, &mut spans);
@@ -113,18 +115,28 @@ impl Scanner {
             }
             Lead::Name | Lead::PrivateKey => {}
             Lead::Pattern(index) => {
+                let detector = self
+                    .detectors
+                    .get(index)
+                    .filter(|one| (personal || !one.personal) && one.is_promising(after(text, at)));
+                let Some(detector) = detector else { return };
+                if detector.finds_tokens() {
+                    if let Some(window) = windows.around(text, at, index) {
+                        detector.find(text, window, &self.words, &mut spans);
+                    }
+                    return;
+                }
                 if at >= line.end {
                     (line, tried) = (line_around(text, at), Tried::default());
                 }
-                let detector = self.detectors.get(index).filter(|one| personal || !one.personal);
-                if let Some(detector) = detector.filter(|_| tried.insert(index)) {
-                    detector.find(text, line.clone(), &self.words, &mut spans);
+                if tried.insert(index) {
+                    detector.find(text, (line.clone(), 0), &self.words, &mut spans);
                 }
             }
         });
         let untriggered = self.untriggered.iter().take(1 + usize::from(personal)).flatten();
         for detector in untriggered.filter_map(|index| self.detectors.get(*index)) {
-            detector.find(text, 0..text.len(), &self.words, &mut spans);
+            detector.find(text, (0..text.len(), 0), &self.words, &mut spans);
         }
         spans
     }
@@ -133,6 +145,29 @@ impl Scanner {
 fn line_around(text: &[u8], at: usize) -> Range<usize> {
     let start = head(text, at).iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
     start..at + run(after(text, at), |byte| byte != b'\n')
+}
+
+/// How far each detector of tokens has read. A line of JSON may be megabytes long.
+#[derive(Default)]
+struct Windows(BTreeMap<usize, usize>);
+
+impl Windows {
+    /// The most that a token's pattern needs before its trigger, and after it to reach its last word.
+    const BEFORE: usize = 32;
+    const AFTER: usize = 64;
+
+    /// What to search for the trigger `at`, and how much of that is context, unless it was searched.
+    fn around(&mut self, text: &[u8], at: usize, detector: usize) -> Option<(Range<usize>, usize)> {
+        let read = self.0.entry(detector).or_default();
+        if text.len().min(at + Self::AFTER) <= *read {
+            return None;
+        }
+        let least = text.len().min(at + 2 * Self::AFTER);
+        *read = least + run(after(text, least), |byte| byte > b' ' && byte != b'"');
+        let from = at.saturating_sub(Self::BEFORE);
+        let start = from.saturating_sub(1);
+        Some((start..*read, from - start))
+    }
 }
 
 /// The detectors that have seen the current line. The first 128 need no allocation.

@@ -7,6 +7,8 @@ pub(crate) struct Words {
     stems: Vec<&'static str>,
     /// By last letter, and longest first.
     endings: [Vec<(&'static str, Ending)>; 32],
+    /// By the last two letters of an ending, a bit for each letter that stands before them.
+    last_letters: Vec<u32>,
     keywords: Vec<&'static str>,
     prose: Vec<&'static str>,
     /// The endings of the keys of personal data, each with the name of its mask.
@@ -34,7 +36,7 @@ enum Ending {
 
 impl Words {
     pub(crate) fn built_in() -> Self {
-        let mut words = Self::default();
+        let mut words = Self { last_letters: vec![0; 32 * 32], ..Self::default() };
         for line in include_str!("../names.txt").lines() {
             let mut listed = line.split_ascii_whitespace();
             match listed.next() {
@@ -67,6 +69,11 @@ impl Words {
             if let Some(endings) = self.endings.get_mut(bucket(text.as_bytes())) {
                 endings.push((text, ending));
             }
+            if let Some((row, bit)) = text.as_bytes().last_chunk().map(place)
+                && let Some(row) = self.last_letters.get_mut(row)
+            {
+                *row |= bit;
+            }
         }
     }
 
@@ -76,6 +83,15 @@ impl Words {
 
     /// What kind of secret `name` announces, if any.
     pub(crate) fn kind(&self, name: &[u8]) -> Option<Kind> {
+        // Most names are told apart by their last letters, unless one is part of an escape.
+        if let Some((before, last)) = name.split_last_chunk::<3>()
+            && last.iter().all(u8::is_ascii_alphabetic)
+            && !matches!(before, [.., b'%'] | [.., b'%', _])
+            && let (row, bit) = place(last)
+            && self.last_letters.get(row)? & bit == 0
+        {
+            return None;
+        }
         let name = Letters::of(name);
         let mut letters = name.as_bytes();
         loop {
@@ -122,6 +138,11 @@ impl Words {
             |word: &[u8]| self.prose.iter().any(|p| word.eq_ignore_ascii_case(p.as_bytes()));
         value.contains(&b' ') && value.split(|byte| b" .,!".contains(byte)).any(listed)
     }
+}
+
+fn place(letters: &[u8; 3]) -> (usize, u32) {
+    let [first, second, third] = letters.map(|letter| usize::from(letter % 32));
+    (second * 32 + third, 1 << first)
 }
 
 fn bucket(letters: &[u8]) -> usize {

@@ -186,13 +186,12 @@ fn numbered<'s, 'a>(
 }
 
 /// A mask that nearly stands where a secret did was meant to keep it. Writing would lose it.
-fn check_losses<'s, 'a: 's>(
-    lost: impl Iterator<Item = &'s Spot<'a>>,
-    mut strays: impl Iterator<Item = &'s Spot<'a>>,
+fn check_losses<'s>(
+    lost: impl Iterator<Item = &'s Spot<'s>>,
+    mut strays: impl Iterator<Item = &'s Spot<'s>>,
 ) -> Result<(), Invalid> {
-    let names = |spot: &Spot<'a>| [(spot.mask(), spot.label), (spot.mask(), spot.head)];
-    let lost: BTreeSet<_> = lost.flat_map(names).collect();
-    if strays.any(|spot| names(spot).iter().any(|name| lost.contains(name))) {
+    let lost: BTreeSet<_> = lost.map(|spot| (spot.mask(), spot.label)).collect();
+    if strays.any(|spot| lost.contains(&(spot.mask(), spot.label))) {
         return Err(Invalid::new(
             "a mask has left the place of its secret, which would be lost; keep the mask under \
              the same name and section, or replace it",

@@ -18,7 +18,7 @@ pub(super) struct Spot<'a> {
     /// The word just before it on its line, which is most often the secret's name.
     pub(super) label: &'a str,
     /// The first word of its line.
-    pub(super) head: &'a str,
+    head: &'a str,
     /// What stands on the line before the label.
     lead: &'a str,
     line: &'a str,
@@ -51,6 +51,10 @@ impl<'a> Survey<'a> {
             }
             for mask in masks(whole) {
                 let before = window(whole, mask.start.saturating_sub(LINE)..mask.start);
+                // A URL's password is known by the scheme, so that its user may be changed.
+                let in_url = whole.as_bytes().get(mask.end) == Some(&b'@');
+                let before =
+                    before.rsplit_once("://").filter(|_| in_url).map_or(before, |(a, _)| a);
                 let named = before.trim_end_matches(|c| !is_word(c));
                 let lead = named.trim_end_matches(is_word);
                 let nearest = open.iter().rev().take(PARENTS).map(|(_, parent)| *parent);

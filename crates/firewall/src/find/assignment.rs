@@ -11,10 +11,16 @@ use crate::words::{Kind, Words};
 pub(crate) fn find(text: &[u8], at: usize, words: &Words, spans: &mut Vec<Span<'_>>) -> usize {
     let name = label::name_around(text, at);
     let end = name.end;
+    let kind = match text.get(name.clone()).and_then(|name| words.kind(name)) {
+        // These count only in a query or an environment, and are common keys in JSON.
+        Some(Kind::Query | Kind::Long) if after(text, end).starts_with(b"\":") => return end,
+        Some(kind) => kind,
+        None => return end,
+    };
     let found = Label::read(text, name).and_then(|label| {
         let start = text.len() - label.rest.len();
         let in_query = matches!(label.form, Form::Query | Form::EncodedQuery);
-        let kind = match words.kind(label.name)? {
+        let kind = match kind {
             kind @ (Kind::Cookie | Kind::SetCookie) => {
                 let start = start + label::quote_length(label.rest);
                 return Some(cookie::find(text, start, kind, words, spans));

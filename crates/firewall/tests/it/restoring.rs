@@ -40,7 +40,7 @@ fn honest_edits_keep_every_secret() {
         survives(&original, |text| text.into());
         survives(&original, |text| text.replace("port", "listen_port"));
         survives(&original, |text| format!("# new\n\n{text}\nextra=2\n"));
-        survives(&original, |text| text.replace("db:", "database:"));
+        survives(&original, |text| text.replace("db:", "database:").replace("app:", "web:"));
     }
     survives("password=FAKE-pw-123\nport=1\n", |text| text.replace('\n', "\r\n"));
     survives(r#"{"a":{"password":"first-pw-1"},"b":{"password":"second-pw-2"}}"#, |text| {

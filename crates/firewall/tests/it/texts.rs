@@ -118,3 +118,12 @@ fn a_detector_that_cannot_work_is_refused() {
     let error = Detector::new("key", &["key"], "(").unwrap_err();
     assert!(matches!(error, Error::Pattern(_)) && error.to_string().contains("unclosed group"));
 }
+
+#[test]
+fn tokens_are_found_wherever_they_fall_in_a_long_line() {
+    let pair = format!("AKIA{}, {}", fake(16).to_uppercase(), fake(40));
+    for gap in 0..200 {
+        let text = format!("{pair} {0} {pair} {0} ghp_{1}", "-".repeat(gap), fake(300));
+        assert!(!redacted(&text).to_lowercase().contains("fk3a"), "{gap}");
+    }
+}
