@@ -1,5 +1,5 @@
 //! The policy author's tools, on the real kernel.
-#![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "tests may panic")]
+#![expect(clippy::unwrap_used, reason = "tests may unwrap")]
 
 mod analyze;
 mod explain;
