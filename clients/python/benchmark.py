@@ -6,6 +6,7 @@ import asyncio
 import http.client
 import json
 import os
+import random
 import statistics
 import tempfile
 import time
@@ -14,7 +15,7 @@ from urllib.parse import urlsplit
 
 from writgate import Kernel, create_kernel, protect_tool
 
-CALLS = 1500
+CALLS = 1000
 WARM_UP = 100
 
 
@@ -38,14 +39,15 @@ async def measure(kernel: Kernel) -> dict[str, list[float]]:
         reply = post(f"{run}/calls/{check['callId']}/result", {"result": get_order(number)})
         return reply["frame"]["content"]
 
-    @protect_tool(kernel=kernel, name="get_order")
+    @protect_tool(kernel=kernel, name="get_old_order")
     async def protected_async(number: int) -> dict[str, Any]:
         return get_order(number)
 
     ways = {"bare": bare, "sync": protect_tool(get_order, kernel=kernel), "async": protected_async}
     times: dict[str, list[float]] = {name: [] for name in ways}
+    order = random.Random(1)
     for number in range(CALLS):
-        for name, way in ways.items():
+        for name, way in order.sample(list(ways.items()), len(ways)):
             start = time.perf_counter()
             result = await protected_async(number) if name == "async" else way(number)
             times[name].append(time.perf_counter() - start)

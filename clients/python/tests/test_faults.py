@@ -31,7 +31,7 @@ FRAMED = {**ALLOW, "frame": {"mode": "content", "content": "raw"}}
 
 def http(body: object, status: int = 200) -> bytes:
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
-    return b"HTTP/1.1 %d X\r\nContent-Length: %d\r\n\r\n%s" % (status, len(data), data)
+    return b"HTTP/1.1 %d X\r\ncontent-length: %d\r\n\r\n%s" % (status, len(data), data)
 
 
 @contextlib.contextmanager
@@ -99,6 +99,13 @@ def test_a_connection_is_reused_and_replaced_once_it_is_closed() -> None:
         assert [tool() for _ in range(5)] == ["raw"] * 5 and len(connections) == 1
         connections[0].shutdown(socket.SHUT_RDWR)
         assert tool() == "raw" and len(connections) == 2
+
+
+def test_a_proxys_chunked_reply_is_understood() -> None:
+    body = json.dumps(FRAMED).encode()
+    reply = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n"
+    with pretender(http(ALLOW), reply % (len(body), body), hang_up=False) as (tool, _, connections):
+        assert [tool(), tool()] == ["raw", "raw"] and len(connections) == 1
 
 
 def test_a_silent_kernel_times_out() -> None:

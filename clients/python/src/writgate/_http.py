@@ -10,14 +10,14 @@ import socket
 import ssl
 import time
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from writgate._errors import Denied, KernelUnavailable, RequestRefused, SetupError
+from writgate._exchange import Reply, exchange
 
 Json = dict[str, Any]
 
 MAX_BODY = 8 << 20
-_MAX_REPLY = 256 << 20
 _MAX_IDLE_CONNECTIONS = 32
 # Well below the sidecar's own limit, so that it never closes a connection as a request leaves.
 _MAX_IDLE_SECONDS = 15.0
@@ -49,32 +49,35 @@ class Transport:
             host = None
         if not host or parts.scheme not in ("http", "https") or parts.username is not None:
             raise SetupError("the sidecar's URL looks like http://127.0.0.1:8787, with no password")
-        self._host, self._prefix = host, parts.path.rstrip("/")
+        self._host, self._authority = host, parts.netloc
+        self._prefix = quote(parts.path.rstrip("/"), safe="/%")
         self._tls = (tls or ssl.create_default_context()) if parts.scheme == "https" else None
         self.url = f"{parts.scheme}://{parts.netloc}{self._prefix}"
         self._idle: list[tuple[http.client.HTTPConnection, float, int]] = []
 
     def request(self, path: str, token: str, body: bytes | None, timeout: float) -> Json:
         """POSTs `body`, or GETs if there is none. Anything but a 2xx object raises."""
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        head = (
+            f"{'GET' if body is None else 'POST'} {self._prefix}{path} HTTP/1.1\r\n"
+            f"Host: {self._authority}\r\nAuthorization: Bearer {token}\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {len(body or b'')}\r\n\r\n"
+        )
         connection = self._take(timeout)
         try:
-            connection.request(
-                "GET" if body is None else "POST", self._prefix + path, body, headers
-            )
-            response = connection.getresponse()
-            data = response.read(_MAX_REPLY if response.length is None else None)
+            if connection.sock is None:
+                connection.connect()
+            reply = exchange(connection.sock, head.encode() + (body or b""))
         except BaseException as error:
             connection.close()
             if isinstance(error, OSError | http.client.HTTPException | ValueError):
                 why = error if isinstance(error, OSError) else type(error).__name__
                 raise KernelUnavailable(f"no answer from Writgate at {self.url}: {why}") from None
             raise
-        if response.isclosed() and connection.sock and len(self._idle) < _MAX_IDLE_CONNECTIONS:
+        if reply.reusable and len(self._idle) < _MAX_IDLE_CONNECTIONS:
             self._idle.append((connection, time.monotonic(), os.getpid()))
         else:
             connection.close()
-        return self._read(response, data)
+        return self._read(reply)
 
     def close(self) -> None:
         """Closes the idle connections."""
@@ -90,7 +93,8 @@ class Transport:
                 break
             fresh = owner == os.getpid() and time.monotonic() - since < _MAX_IDLE_SECONDS
             if fresh and not _has_spoken(connection.sock):
-                connection.sock.settimeout(timeout)
+                if connection.sock.gettimeout() != timeout:
+                    connection.sock.settimeout(timeout)
                 return connection
             connection.close()
         if self._tls:
@@ -99,10 +103,10 @@ class Transport:
             )
         return http.client.HTTPConnection(self._host, self._port, timeout=timeout)
 
-    def _read(self, response: http.client.HTTPResponse, data: bytes) -> Json:
+    def _read(self, response: Reply) -> Json:
         status = response.status
         try:
-            reply = json.loads(data)
+            reply = json.loads(response.body)
         except (ValueError, RecursionError):
             reply = None
         if isinstance(reply, dict) and 200 <= status < 300:
@@ -114,7 +118,7 @@ class Transport:
             raise Denied(reason, code, reply.get("callId"))
         if not 400 <= status < 500:
             raise KernelUnavailable(f"Writgate is unavailable: {reason}", code)
-        wait = response.getheader("Retry-After", "")
+        wait = response.retry_after
         reason = f"Writgate refused the request (HTTP {status}): {reason}"
         raise RequestRefused(reason, code, status, float(wait) if wait.isdecimal() else None)
 
