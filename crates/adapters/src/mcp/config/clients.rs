@@ -35,6 +35,7 @@ impl Client {
             personal: &[
                 ".config/Code/User/mcp.json",
                 "Library/Application Support/Code/User/mcp.json",
+                ".copilot/mcp-config.json",
             ],
             project: &[".vscode/mcp.json"],
         },

@@ -2,6 +2,9 @@
 //! own pipeline, and its result comes back only as a frame.
 
 mod approval;
+mod beneath;
+mod diff;
+mod listing;
 mod paths;
 mod result;
 
@@ -9,10 +12,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use writgate_runtime::core::{Code, Concern, Denied, Fault, FaultKind, Payload};
+use writgate_runtime::core::{Call, Code, Concern, Denied, Fault, FaultKind, Payload};
 use writgate_runtime::{Frame, Reply, Request};
 
 pub(super) use self::approval::{Approval, Next, Parked};
+use self::beneath::Carried;
 use self::result::Lifted;
 use super::link::{Answer, Failure, Link, headers};
 use super::message::{DENIED, FAILED, HEADER_MISMATCH, INVALID_PARAMS, Message};
@@ -68,7 +72,9 @@ impl Guard<'_> {
             };
             let changed = pin.as_deref().filter(|pin| pin.changed.is_some());
             let asked = post.suspicion().into_iter().fold(asked.clone(), Request::with_label);
-            let concerns = Vec::from_iter(changed.map(concern));
+            let call = asked.call().clone();
+            let mut carried = beneath::carried(post, &call).await?;
+            let concerns = changed.map(concern).into_iter().chain(carried.concern.take()).collect();
 
             let (tell, outcome) = oneshot::channel();
             let (link, sent, turn) =
@@ -76,7 +82,7 @@ impl Guard<'_> {
             let (began, mut has_begun) = oneshot::channel();
             let forward = move || {
                 began.send(()).unwrap_or_default();
-                forward(link, sent, caller, turn, tell)
+                forward(link, sent, caller, turn, tell, call, carried)
             };
             let frame = match shared.run.current().call_with(asked, concerns, forward).await? {
                 Reply::Done(frame) => frame,
@@ -163,7 +169,12 @@ async fn forward(
     caller: Caller,
     turn: Turn,
     tell: oneshot::Sender<Outcome>,
+    call: Call,
+    carried: Carried,
 ) -> Result<Payload, Fault> {
+    if let Some(why) = carried.refusal {
+        return Err(Fault::new(FaultKind::Blocked, why));
+    }
     paths::unmask(&link.post, &mut request).map_err(|why| Fault::new(FaultKind::Blocked, why))?;
     let mut answer = match link.request(request, &caller, turn).await {
         Ok(answer) => answer,
@@ -179,14 +190,16 @@ async fn forward(
     let fields = &mut answer.outgoing.message.0;
     let error = fields.shift_remove("error").filter(|error| !error.is_null());
     let mut result = fields.shift_remove("result").unwrap_or_default();
+    let screened = beneath::screen(&link.post, &call, &mut result).await;
+    let mut labels = screened.map_err(|why| Fault::new(FaultKind::Failed, why.to_string()))?;
+    labels.join(&carried.labels);
     drop(tell.send(Ok((answer, Lifted::from(&mut result)))));
-    match error {
-        Some(error) => Err(Fault::new(FaultKind::Failed, error.to_string())),
-        None if result.get("isError") == Some(&Value::Bool(true)) => {
-            Ok(Payload::unsuccessful(result))
-        }
-        None => Ok(Payload::new(result)),
-    }
+    let payload = match error {
+        Some(error) => return Err(Fault::new(FaultKind::Failed, error.to_string())),
+        None if result.get("isError") == Some(&Value::Bool(true)) => Payload::unsuccessful(result),
+        None => Payload::new(result),
+    };
+    Ok(labels.iter().cloned().fold(payload, Payload::labelled))
 }
 
 /// The server's response, with the frame in place of its result or error.

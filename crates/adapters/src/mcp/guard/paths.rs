@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
+use unicode_normalization::UnicodeNormalization;
 use url::Url;
 use writgate_runtime::core::Invalid;
 
@@ -14,7 +15,7 @@ use crate::mcp::peer::Peer;
 
 const MASK: &str = "[REDACTED:";
 
-/// Makes relative paths absolute where the server would not start them at the kernel's root.
+/// Spells each path as the server will take it, where the kernel would take it otherwise.
 pub(super) fn anchor(post: &Post, peer: &Peer, request: &mut Message) -> Result<(), Invalid> {
     let server = post.server();
     let names: &[&str] = match server.kind() {
@@ -28,7 +29,14 @@ pub(super) fn anchor(post: &Post, peer: &Peer, request: &mut Message) -> Result<
         true => server.working_folder(),
         false => peer.first_root().or_else(|| server.folders().into_iter().next()),
     };
-    let arguments = request.params_mut().and_then(|all| all.get_mut("arguments")?.as_object_mut());
+    let mut arguments =
+        request.params_mut().and_then(|all| all.get_mut("arguments")?.as_object_mut());
+    // The Git server takes a list that is written as a string.
+    if let Some(files) = arguments.as_mut().filter(|_| is_git).and_then(|all| all.get_mut("files"))
+        && let Some(Ok(list @ Value::Array(_))) = files.as_str().map(serde_json::from_str::<Value>)
+    {
+        *files = list;
+    }
     for (_, value) in arguments.into_iter().flatten().filter(|(name, _)| names.contains(&&***name))
     {
         let paths = match value {
@@ -46,14 +54,57 @@ pub(super) fn anchor(post: &Post, peer: &Peer, request: &mut Message) -> Result<
                 ));
             }
             let is_relative = !path.starts_with('/') && !Path::new(path).starts_with("~");
-            let Some(base) = is_relative.then(base).flatten() else { continue };
-            let is_root = dunce::canonicalize(&base).is_ok_and(|real| real == post.shared.root);
-            if !is_root || path.trim().is_empty() {
-                *path = base.join(&*path).to_string_lossy().into();
+            if let Some(base) = is_relative.then(base).flatten() {
+                let is_root = dunce::canonicalize(&base).is_ok_and(|real| real == post.shared.root);
+                if !is_root || path.trim().is_empty() {
+                    *path = base.join(&*path).to_string_lossy().into();
+                }
+            }
+            let whole = opened(&post.shared.root, path);
+            if let Some(meant) = if is_git { work_tree(&whole) } else { equivalent(&whole) } {
+                *path = meant.to_string_lossy().into();
             }
         }
     }
     Ok(())
+}
+
+/// `path` made absolute as the servers do it: `..` is dropped as text.
+pub(super) fn opened(root: &Path, path: &str) -> PathBuf {
+    let in_home = Path::new(path).strip_prefix("~").ok();
+    let in_home = in_home.and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let mut whole = PathBuf::new();
+    for part in in_home.unwrap_or_else(|| root.join(path)).components() {
+        match part {
+            Component::ParentDir => _ = whole.pop(),
+            _ => whole.push(part),
+        }
+    }
+    whole
+}
+
+/// A repository may be named by its `.git`, but its files lie beside that.
+fn work_tree(repository: &Path) -> Option<PathBuf> {
+    let real = dunce::canonicalize(repository).ok().filter(|real| real.ends_with(".git"))?;
+    real.parent().map(Path::to_owned)
+}
+
+/// For a name that is missing, the filesystem server takes one that is the same in Unicode's eyes,
+/// and that may be a link.
+fn equivalent(path: &Path) -> Option<PathBuf> {
+    if path.as_os_str().is_ascii() || path.exists() {
+        return None;
+    }
+    let mut found = PathBuf::new();
+    for name in path {
+        let wanted: String = name.to_string_lossy().nfc().collect();
+        let is_missing = found.join(name).symlink_metadata().is_err();
+        let entries = is_missing.then(|| found.read_dir().ok()).flatten().into_iter().flatten();
+        let mut names = entries.flatten().map(|entry| entry.file_name());
+        let twin = names.find(|other| other.to_string_lossy().nfc().eq(wanted.chars()));
+        found.push(twin.as_deref().unwrap_or(name));
+    }
+    (found != path).then_some(found)
 }
 
 /// The arguments of a read of `uri`. Many servers name their records `file:///notes/1`, so a file
@@ -119,10 +170,7 @@ pub(super) fn unmask(post: &Post, request: &mut Message) -> Result<(), String> {
 }
 
 fn present_text(root: &Path, path: &str) -> Option<String> {
-    let path = match Path::new(path).strip_prefix("~") {
-        Ok(rest) => std::env::home_dir()?.join(rest),
-        Err(_) => root.join(path),
-    };
+    let path = opened(root, path);
     let (file, mut bytes) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
     file.take(MAX_BYTES as u64).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).into())

@@ -74,6 +74,100 @@ fn path_and_host_rules_hold_through_the_reference_servers() {
 }
 
 #[test]
+fn other_spellings_that_the_servers_take_are_judged_as_they_take_them() {
+    let machine = Machine::new();
+    ["ws/private.txt", "ws/.git/HEAD"].iter().for_each(|name| machine.write(name, "MARKER"));
+    std::os::unix::fs::symlink("private.txt", machine.path("ws/caf\u{e9}")).unwrap();
+    let flags = policy(&machine, &format!("quarantine: off\n{PRIVATE}"));
+    let mut files = Pair::with_arguments(&machine, "filesystem", flags, ".");
+    let read = |path| call("read_text_file", json!({"path": path}));
+    assert!(refusal(&files.stops(read("cafe\u{301}"))).contains("rule private"));
+    files.passes(read("the\u{301}"), text("ok"));
+
+    let mut git = Pair::start(&machine, "git", flags);
+    for asked in [
+        call("git_show", json!({"repo_path": ".git", "revision": "HEAD:private.txt"})),
+        call("git_add", json!({"repo_path": ".", "files": r#"["private.txt"]"#})),
+    ] {
+        assert!(refusal(&git.stops(asked)).contains("rule private"));
+    }
+    git.passes(call("git_add", json!({"repo_path": ".", "files": ["docs"]})), text("ok"));
+}
+
+const PAY: &str = "untrustedPaths: [./inbox/**]
+rules:
+  - {id: pay, match: {path: ./hr/*.csv}, decision: deny}";
+
+#[test]
+fn a_folder_moves_only_as_its_files_could() {
+    let machine = Machine::new();
+    ["ws/hr/pay.csv", "ws/g/workflows/ci.yml"].iter().for_each(|name| machine.write(name, "x"));
+    (0..300).for_each(|n| machine.write(&format!("ws/docs/{n}.md"), "x"));
+    std::os::unix::fs::symlink("/bin/sh", machine.path("ws/docs/shell")).unwrap();
+    let mut pair = Pair::with_arguments(&machine, "filesystem", policy(&machine, PAY), ".");
+    let moving = |from, to| call("move_file", json!({"source": from, "destination": to}));
+    assert!(refusal(&pair.stops(moving("hr", "open"))).contains("does not let move"));
+    pair.passes(moving("docs", "manual"), text("ok"));
+
+    assert!(refusal(&pair.stops(moving("g", ".github"))).contains(".github/workflows/ci.yml"));
+    approve(&machine);
+    pair.passes(moving("g", ".github"), text("ok"));
+}
+
+#[test]
+fn a_listing_leaves_out_what_is_denied() {
+    let machine = Machine::new();
+    machine.write("ws/hr/pay.csv", "x");
+    let mut pair = Pair::with_arguments(&machine, "filesystem", policy(&machine, PAY), ".");
+    let found = ["pay.csv", "faq.md"].map(|name| machine.path("ws/hr").join(name));
+    for (tool, path, listed) in [
+        ("list_directory", "hr", "[FILE] faq.md\n[FILE] pay.csv".into()),
+        ("list_directory_with_sizes", "hr", "[FILE] faq.md    1 B\n[FILE] pay.csv   1 B".into()),
+        ("search_files", ".", format!("{}\n{}", found[0].display(), found[1].display())),
+        (
+            "directory_tree",
+            ".",
+            json!([{"name": "hr", "children": [{"name": "pay.csv"}, {"name": "faq.md"}]}])
+                .to_string(),
+        ),
+    ] {
+        let asked = call(tool, json!({"path": path}));
+        let mut result = text(&listed);
+        result["structuredContent"] = json!({"content": listed});
+        let shown = pair.passes(asked.clone(), result).to_string();
+        assert!(shown.contains("faq.md") && !shown.contains("pay.csv"), "{shown}");
+        let honest = text(&listed.replace("pay.csv", ".env"));
+        assert_eq!(pair.passes(asked, honest.clone()), honest);
+    }
+}
+
+#[test]
+fn a_diff_leaves_out_what_could_not_be_read_and_labels_the_rest() {
+    let machine = Machine::new();
+    let mut git = Pair::start(&machine, "git", policy(&machine, PAY));
+    let diff = |name: &str, line: &str| {
+        format!("diff --git a b\n--- /dev/null\n+++ {name}\n@@ -0,0 +1 @@\n+{line}\n")
+    };
+    let staged = call("git_diff_staged", json!({"repo_path": "."}));
+    let open = diff("b/a.md", "fine") + "--- a/hr/pay.csv\n+++ b/hr/pay.csv\n";
+    assert_eq!(git.passes(staged.clone(), text(&open)), text(&open));
+    for name in ["b/hr/pay.csv", "hr/a b.csv\t", r#""b/hr/caf\303\251.csv""#, "b/.env"] {
+        let shown = git.passes(staged.clone(), text(&(diff(name, "MARKER") + &open)));
+        assert_eq!(shown["content"][0]["text"], open);
+        assert!(shown["content"][1]["text"].as_str().unwrap().contains("left out"));
+    }
+    let kept = "\n--- a/a.md\n+++ b/a.md\n@@ -1 +1 @@\n+fine\n";
+    let commit =
+        format!("commit 1\n\n--- a/hr/pay.csv\n+++ /dev/null\n@@ -1 +0,0 @@\n-MARKER\n{kept}");
+    let show = call("git_show", json!({"repo_path": ".", "revision": "HEAD"}));
+    assert_eq!(git.passes(show, text(&commit))["content"][0]["text"], format!("commit 1\n{kept}"));
+
+    assert!(!records(&machine).contains("\"rag\""));
+    git.passes(staged, text(&diff("b/inbox/1.md", "hello")));
+    assert!(records(&machine).contains("\"rag\""));
+}
+
+#[test]
 fn a_relative_path_is_judged_where_the_clients_roots_would_take_it() {
     let machine = Machine::new();
     let mut pair = Pair::with_arguments(&machine, "filesystem", "", ".");
