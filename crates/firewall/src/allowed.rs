@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::shape;
 
-const WITHHELD: &str = "[withheld: only the allowed fields of JSON rows are shown]";
+pub(crate) const WITHHELD: &str = "[withheld: only the allowed fields of JSON rows are shown]";
 /// What a wrapper says of the call, and not of the data.
 const STATUS: &[&str] = &["path", "status", "exitCode", "isError"];
 

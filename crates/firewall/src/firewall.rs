@@ -114,10 +114,15 @@ impl ContextFirewall {
         let personal = view.personal || treatment.personal == Some(true);
         let mut walk = Walk::new(self.scanner(), Tally::new(personal, &treatment.except));
         let depth = treatment.budget.bounds(Bounds::CONTENT, view).depth.max(KEPT_DEPTH);
-        walk.over(&mut result, depth);
         let lists = [&view.allowed_fields, &treatment.allowed_fields].into_iter().flatten();
+        let lists = lists.filter(|_| !view.failure);
+        // Whether a line matched at all would confirm a guess about a hidden field.
+        if view.capability == "file.search" && lists.clone().next().is_some() {
+            result = allowed::WITHHELD.into();
+        }
+        walk.over(&mut result, depth);
         let mut dropped = 0;
-        for fields in lists.filter(|_| !view.failure) {
+        for fields in lists {
             dropped += allowed::keep(&mut result, fields);
             // JSON text was written anew, without the escapes that may have hidden a secret.
             walk.over(&mut result, depth);

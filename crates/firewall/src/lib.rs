@@ -11,6 +11,7 @@ mod firewall;
 mod judge;
 mod mask;
 mod page;
+mod plain;
 mod scanner;
 mod shape;
 mod sieve;

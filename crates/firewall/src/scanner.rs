@@ -3,12 +3,12 @@ use std::ops::Range;
 
 use regex::Regex;
 
-use crate::Detector;
 use crate::bytes::{after, head, run};
-use crate::find::{assignment, private_key};
+use crate::find::{self, assignment, private_key};
 use crate::mask::{self, Span, Tally};
 use crate::sieve::Sieve;
 use crate::words::Words;
+use crate::{Detector, plain};
 
 /// A mask changes the surroundings of what is next to it, so a text is scanned until it settles.
 /// Only a text made for the purpose needs more rounds than this, and it is masked whole.
@@ -41,6 +41,7 @@ enum Lead {
     Pattern(usize),
     Name,
     PrivateKey,
+    Escape,
 }
 
 impl Scanner {
@@ -59,7 +60,9 @@ impl Scanner {
         let letters = (b'a'..=b'z').chain(b'A'..=b'Z');
         let encoded: Vec<String> = letters.map(|letter| format!("%{letter:x}")).collect();
         let names = words.stems().chain(encoded.iter().map(|text| &**text));
+        let escapes: Vec<String> = plain::triggers().collect();
         let triggers = patterns
+            .chain(escapes.iter().map(|text| (&**text, Lead::Escape)))
             .chain(names.map(|text| (text, Lead::Name)))
             .chain(private_key::TRIGGERS.map(|text| (text, Lead::PrivateKey)));
         let sieve = Sieve::new(triggers.map(|(text, lead)| (text.as_bytes(), lead)));
@@ -88,7 +91,11 @@ impl Scanner {
     ) -> Cow<'t, str> {
         let mut text = Cow::Borrowed(text);
         for _ in 0..ROUNDS {
-            let mut spans = self.find(text.as_bytes(), tally.personal);
+            let (mut spans, escaped) = self.find(text.as_bytes(), tally.personal);
+            if escaped || text.contains("\\/") {
+                let personal = tally.personal;
+                spans.extend(plain::search(text.as_bytes(), |plain| self.find(plain, personal).0));
+            }
             spans.append(&mut known);
             spans.retain(|span| !text.get(span.range.clone()).is_some_and(|v| self.is_harmless(v)));
             match mask::apply(&text, spans, tally) {
@@ -99,9 +106,11 @@ impl Scanner {
         tally.mask("too-many-secrets").into()
     }
 
+    /// The secrets of `text`, and whether an escape or a colour code may hide more.
+    ///
     /// Each kind of search remembers how far it has read, which keeps hostile text linear.
-    fn find(&self, text: &[u8], personal: bool) -> Vec<Span<'_>> {
-        let mut spans = Vec::new();
+    fn find(&self, text: &[u8], personal: bool) -> (Vec<Span<'_>>, bool) {
+        let (mut spans, mut escaped) = (Vec::new(), false);
         let (mut names_read, mut keys_read) = (0, 0);
         let (mut line, mut tried) = (0..0, Tried::default());
         self.sieve.search(text, |at, lead| match lead {
@@ -112,6 +121,7 @@ impl Scanner {
                 keys_read = private_key::find(text, at, &mut spans);
             }
             Lead::Name | Lead::PrivateKey => {}
+            Lead::Escape => escaped = true,
             Lead::Pattern(index) => {
                 if at >= line.end {
                     (line, tried) = (line_around(text, at), Tried::default());
@@ -126,7 +136,10 @@ impl Scanner {
         for detector in untriggered.filter_map(|index| self.detectors.get(*index)) {
             detector.find(text, 0..text.len(), &self.words, &mut spans);
         }
-        spans
+        if personal {
+            find::personal::find(text, &self.words, &mut spans);
+        }
+        (spans, escaped)
     }
 }
 

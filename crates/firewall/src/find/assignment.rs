@@ -65,7 +65,7 @@ fn value(label: &Label<'_>, kind: Kind, words: &Words) -> Option<Span<'static>> 
 }
 
 /// What stands between `quote` and its partner, or the end of a line that was cut short.
-fn quoted<'t>(text: &'t [u8], quote: &[u8]) -> Option<&'t [u8]> {
+pub(super) fn quoted<'t>(text: &'t [u8], quote: &[u8]) -> Option<&'t [u8]> {
     let (mark, level) = (*quote.last()?, quote.len());
     // In `"token=" + token` and `input("Password: ")` the quote closes a string.
     if starts_in(text, b" \t),;]}") {

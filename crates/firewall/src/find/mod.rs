@@ -4,4 +4,5 @@ pub(crate) mod assignment;
 mod bare;
 pub(crate) mod cookie;
 mod label;
+pub(crate) mod personal;
 pub(crate) mod private_key;

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, clippy::indexing_slicing, reason = "tests may panic")]
 
 mod budgets;
+mod escapes;
 mod modes;
 mod personal;
 mod properties;

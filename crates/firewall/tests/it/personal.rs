@@ -57,8 +57,18 @@ fn fields_are_masked_by_their_keys_and_json_stays_valid() {
     let row = json!({"id": 7, "homePhone": 5550132, "iphone": "15", "cvv": 123, "pan": 4111111111111111_u64});
     let expected = json!({"id": 7, "homePhone": "[REDACTED:phone]", "iphone": "15", "cvv": "[REDACTED:cvv]", "pan": "[REDACTED:card]"});
     assert_eq!(masked(row.clone()), expected);
-    let inside = parsed(masked(row.to_string()).as_str().unwrap());
-    assert_eq!((&inside["cvv"], &inside["pan"]), (&expected["cvv"], &expected["pan"]));
+    assert_eq!(parsed(masked(row.to_string()).as_str().unwrap()), expected);
+}
+
+#[test]
+fn json_text_is_masked_by_the_same_keys_as_a_value() {
+    let row = json!({"dob": "1990-01-02", "passport_number": "X12\"34", "nationalId": 12345, "email": null, "phone": "", "adobe": "cc", "since": "1990-01-02"});
+    let expected = masked(row.clone());
+    assert!(expected["dob"] == "[REDACTED:birth-date]" && expected["since"] == row["since"]);
+    let open = |text: &Value| parsed(text.as_str().unwrap());
+    assert_eq!(open(&masked(format!("{row:#}"))), expected);
+    assert_eq!(open(&open(&masked(json!(row.to_string()).to_string()))), expected);
+    assert_eq!(ContextFirewall::new().redact_text(&row.to_string()), row.to_string());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use writgate_core::{Framing, Mode};
+use writgate_core::{Framing, Mode, PolicyEngine};
 use writgate_firewall::{Budget, Checksum, ContextFirewall, Detector, Treatment};
 use writgate_policy_engine::yaml::{Shape, Tree};
 use writgate_policy_engine::{Diagnostics, Policy};
@@ -112,6 +112,15 @@ pub(super) fn read(policy: &Policy) -> Result<ContextFirewall, Diagnostics> {
     for (name, tree) in specific {
         firewall = firewall.with_treatment(&name, tree.deserialize::<Written>()?.treatment());
         excepted.extend(items(&tree, "except"));
+    }
+    // The file driver masks before it cuts, searches or edits, and so must know of a class too.
+    let mut classes = policy.provisions().classes.iter();
+    if classes.any(|(id, class)| {
+        id.as_str() == "file.read" && ["pii", "pci"].iter().any(|w| class.sensitivity.contains(*w))
+    }) {
+        let mut treatment = Treatment::default();
+        treatment.personal = Some(true);
+        firewall = firewall.with_treatment("file.read", treatment);
     }
     for item in excepted {
         let (name, known) = (item.deserialize::<String>()?, firewall.detectors());

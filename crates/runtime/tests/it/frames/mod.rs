@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use writgate_runtime::core::{Code, Completion, Event, Record, Seen};
 use writgate_runtime::{Frame, Kernel, Mode, Page, Principal, Run};
 
-use crate::world::{ALLOW_ALL, Expect, World, assert_replays, read, request};
+use crate::world::{ALLOW_ALL, Expect, World, assert_replays, read, request, write};
 
 const CARD: &str = "4111 1111 1111 1111";
 
@@ -127,6 +127,44 @@ async fn the_policy_adds_detectors_and_its_exceptions_label_the_run() {
         "acme_0123456789ab [REDACTED:card]"
     );
     assert!(run.state().await.unwrap().labels().find(Seen::Secret).is_some());
+}
+
+#[tokio::test]
+async fn files_classed_as_personal_are_masked_before_a_range_search_or_write() {
+    let world = World::new();
+    world.write("ws/docs/a.txt", &format!("paid {CARD}\nplan free\n"));
+    let policy = format!("{ALLOW_ALL}capabilities: {{file.read: {{sensitivity: pci}}}}");
+    let clerk = Principal::new("clerk").unwrap().with_attribute("tenant", "acme");
+    let kernel = world.builder(&policy).build().unwrap();
+    let run = kernel.open(clerk).await.unwrap();
+    let shown = async |capability: &str, args: Value| {
+        run.call(request(capability, args)).await.allowed().result().unwrap().clone()
+    };
+    let range = shown("file.read", json!({"path": "docs/a.txt", "offset": 5, "length": 9})).await;
+    assert_eq!(range["content"], "[REDACTED:card]");
+    for (query, count) in [("4111", 0), ("plan", 1)] {
+        let found = shown("file.search", json!({"path": "docs/a.txt", "query": query})).await;
+        assert_eq!(found["matches"].as_array().unwrap().len(), count);
+    }
+    let written = run.call(write("docs/a.txt", "paid [REDACTED:card]\nplan pro\n")).await.allowed();
+    assert_eq!(written.result().unwrap()["masksRestored"], 1);
+    let now = std::fs::read_to_string(world.path("ws/docs/a.txt")).unwrap();
+    assert_eq!(now, format!("paid {CARD}\nplan pro\n"));
+}
+
+#[tokio::test]
+async fn a_search_confirms_no_guess_about_a_field_that_is_not_allowed() {
+    let world = shop();
+    let policy = format!("{ALLOW_ALL}capabilities: {{file.read: {{allowedFields: [id]}}}}");
+    let (_, run) = world.start(&policy).await;
+    let guess = async |query: &str| {
+        let search = request("file.search", json!({"path": "docs/all.json", "query": query}));
+        let frame = run.call(search).await.allowed();
+        (frame.result().unwrap().clone(), frame.warnings().to_vec())
+    };
+    assert_eq!(guess("1007").await, guess("9999").await);
+    let rows = customers(&run, Mode::Content).await;
+    assert!(rows.result().unwrap()["content"].as_str().unwrap().starts_with("[{\"id\":0},"));
 }
 
 #[test]
