@@ -14,7 +14,7 @@ const LONGEST_CODE: usize = 48;
 
 /// How the escapes begin, other than `\/`, which is too short for a trigger.
 pub(crate) fn triggers() -> impl Iterator<Item = String> {
-    (0..10).map(|digit| format!("\x1b[{digit}")).chain(["\\u00".into()])
+    "0123456789;mK".chars().map(|first| format!("\x1b[{first}")).chain(["\\u00".into()])
 }
 
 /// What `find` finds in the plain form of `text`, at its places in `text` itself.

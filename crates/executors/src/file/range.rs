@@ -1,4 +1,4 @@
-//! A part of a file, found without holding the rest.
+//! A part of a file, which may be too large to hold.
 
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::time::Instant;
@@ -14,9 +14,13 @@ use super::failure::Failure;
 use super::mask::{Masker, as_text};
 use super::tree::MAX_TIME;
 
-/// How much on each side of a range is masked with it. The longest private keys take a quarter.
+/// How much on each side of a range of a huge file is masked with it. The longest private keys take
+/// a quarter.
 const MARGIN: u64 = 64 << 10;
 const MOST: u64 = FileDriver::MAX_BYTES as u64;
+/// A file of up to this size is masked whole. An edit, or a write that restores secrets, can leave
+/// such a file, and could have pushed a secret further from its name than any margin.
+const WHOLE: u64 = 2 * MOST;
 
 /// The part that a read asks for.
 #[derive(Clone, Copy)]
@@ -78,10 +82,11 @@ impl Range {
                 (pass_lines(&mut lines, first - 1)?, pass_lines(&mut lines.take(MOST), count)?)
             }
         };
-        let (before, length) = (offset.min(MARGIN), length.min(MOST));
+        let margin = if size <= WHOLE { size.max(MARGIN) } else { MARGIN };
+        let (before, length) = (offset.min(margin), length.min(MOST));
         let mut window = Vec::new();
         source.seek(SeekFrom::Start(offset - before))?;
-        source.take(before + length + MARGIN).read_to_end(&mut window)?;
+        source.take(before + length + margin).read_to_end(&mut window)?;
 
         let text = as_text(&window);
         masker.check_reading(&window, &text)?;

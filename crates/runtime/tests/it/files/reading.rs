@@ -71,6 +71,17 @@ async fn no_range_holds_a_piece_of_a_secret() {
 }
 
 #[tokio::test]
+async fn padding_does_not_carry_a_secret_away_from_its_name() {
+    let desk = Desk::new(GUARDED).await;
+    for padding in [" ".repeat(70_000), "\x1b[m".repeat(25_000)] {
+        desk.put("conf", format!("password = {padding}\"{PASSWORD}\"\nport = 1\n"));
+        let read =
+            desk.ok("file.read", json!({"path": "conf", "offset": padding.len() + 11})).await;
+        assert_eq!(read["content"], "\"[REDACTED:assignment]\"\nport = 1\n");
+    }
+}
+
+#[tokio::test]
 async fn no_encoding_disguises_a_secret() {
     let desk = Desk::new(GUARDED).await;
     let text = format!("password = \"{PASSWORD}\"\n");
