@@ -1019,5 +1019,9 @@ gh, glab, aws, gcloud, gsutil, az, kubectl, helm, terraform, rclone, psql, mysql
     text: -t -b --title --body --jq --json
     read: --body-file
 
+claude, codex, cursor-agent, gemini:
+  # Another agent, which talks to its model and may be started without any hook.
+  is: networked
+
 apt, apt-get, dnf, yum, apk, pacman, brew, snap, gem, composer, deno, svn, hg:
   is: networked

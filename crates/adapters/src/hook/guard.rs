@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use writgate_inspect::shell::{FileUse, analyse};
 use writgate_runtime::core::{
     Access, Code, CommandFact, Effect, Fact, Facts, FileFact, PathPattern, Refusal,
 };
@@ -57,6 +58,29 @@ const ORDERS: &[&str] = &[
     "sidecar",
     "prune",
     "mcp",
+    "trace",
+    "replay",
+];
+/// These start a program from its package.
+const RUNNERS: &[&str] = &[
+    "uvx",
+    "uv tool run",
+    "pipx run",
+    "bunx",
+    "pnpx",
+    "pnpm dlx",
+    "yarn dlx",
+    "npm exec",
+    "npm x",
+];
+/// The hosts' own commands that change their settings.
+const SETTERS: &[&str] = &[
+    "claude config set",
+    "claude config add",
+    "claude config remove",
+    "codex features disable",
+    "gemini hooks disable",
+    "gemini hooks disable-all",
 ];
 
 impl Hook<'_> {
@@ -76,7 +100,13 @@ impl Hook<'_> {
             "that is a command for Writgate's operator, which no policy lets an agent run; the user \
              can run it in their own terminal"
                 .into()
-        } else if let Some(file) = self.own_file(facts).or(named_in(line).filter(|_| is_opaque)) {
+        } else if facts.commands().any(|command| begins(command, SETTERS)) {
+            "that changes the host's settings, which no policy opens; the user can run it in their \
+             own terminal"
+                .into()
+        } else if let Some(file) =
+            self.own_file(facts, line).or(named_in(line).filter(|_| is_opaque))
+        {
             format!(
                 "{file} is part of this guard (a host's hook settings, the policy or Writgate \
                  itself), which no policy opens; the user can change it themselves"
@@ -96,19 +126,52 @@ impl Hook<'_> {
             && !line.contains(&*name)
     }
 
-    fn own_file(&self, facts: &Facts) -> Option<String> {
-        if let Some(file) = facts.files().find(|file| file.names().any(is_setting)) {
+    /// Whether the line's only writes are those of an archive or a patch in the root. Nothing in it
+    /// says that they reach a setting, so the policy's rules on such files decide.
+    fn only_unpacks(&self, facts: &Facts, writes: &[FileUse]) -> bool {
+        let unpacks = |one: &CommandFact| !one.opaque && begins(one, &["tar", "unzip", "patch"]);
+        let is_root =
+            |file: &FileFact| file.access == Access::Write && file.path == self.places.root();
+        !writes.is_empty()
+            && writes.iter().all(|used| used.joined() == ".")
+            && facts.commands().all(|one| one.read_only || (unpacks(one) && !one.destructive))
+            && facts.files().any(is_root)
+    }
+
+    fn own_file(&self, facts: &Facts, line: &str) -> Option<String> {
+        let mut written = facts.files().filter(|file| file.access == Access::Write).peekable();
+        let has_writes = written.peek().is_some();
+        let mut writes = if has_writes && !line.is_empty() { analyse(line).files } else { vec![] };
+        writes.retain(|used| used.access() == Access::Write);
+        let only_unpacks = self.only_unpacks(facts, &writes);
+        let mut meant = facts.files().filter(|file| !only_unpacks || file.access == Access::Read);
+        if let Some(file) = meant.find(|file| file.names().any(is_setting)) {
             return Some(file.path.clone());
         }
-        let mut written = facts.files().filter(|file| file.access == Access::Write).peekable();
-        written.peek()?;
+        if !has_writes || only_unpacks {
+            return None;
+        }
         let own = self.own_files();
         let runs = |programs: &[&str]| {
             let names = facts.commands().filter_map(|one| one.words.first()?.rsplit('/').next());
             names.into_iter().any(|name| programs.contains(&name))
         };
-        let removes = facts.effect == Effect::Delete || runs(&["rm"]);
-        let moves = runs(&["mv", "ln", "chmod", "chown", "unlink"]);
+        let removes = facts.effect == Effect::Delete
+            || runs(&["rm"])
+            || facts
+                .commands()
+                .any(|one| one.destructive && !one.sandboxed && begins(one, &["find"]));
+        // `find . -name '*.pyc' -delete` removes nothing but what has such a name.
+        let spares = |rest: &Path| {
+            let picks_none = |used: &FileUse| {
+                let mut names = rest.iter().map(|name| name.to_string_lossy());
+                used.picks.as_ref().is_some_and(|picks| !names.any(|name| picks.may_name(&name)))
+            };
+            !writes.is_empty() && writes.iter().filter(|used| used.recursive).all(picks_none)
+        };
+        // A tool that modifies a folder moves it.
+        let moves =
+            facts.effect == Effect::Modify || runs(&["mv", "ln", "chmod", "chown", "unlink"]);
         let copies = runs(&["cp", "rsync", "tar", "unzip", "git"]);
         let reaches = |file: &FileFact, name: &str, own: &PathBuf| {
             let (name, text) = (PathPattern::fold(name), own.to_string_lossy());
@@ -116,7 +179,7 @@ impl Hook<'_> {
             let is_hosts = Host::ALL.iter().any(|host| Path::new(&*name).ends_with(host.folder()));
             let Ok(rest) = Path::new(&*folded).strip_prefix(&*name) else { return false };
             rest.as_os_str().is_empty()
-                || (removes && own.exists())
+                || (removes && own.exists() && (is_hosts || !spares(rest)))
                 || (is_hosts && (moves || (copies && file.missing)))
         };
         let hit = |file: &&FileFact| {
@@ -156,7 +219,18 @@ fn named_in(line: &str) -> Option<String> {
     Host::ALL.iter().flat_map(of).chain([LOCAL_POLICY.into()]).find(|name| line.contains(name))
 }
 
+/// Whether `command` begins with the words of one of `starts`.
+fn begins(command: &CommandFact, starts: &[&str]) -> bool {
+    starts.iter().any(|start| {
+        let mut words = command.words.iter().filter_map(|word| word.rsplit('/').next());
+        start.split(' ').all(|word| words.next() == Some(word))
+    })
+}
+
 fn is_order(command: &CommandFact) -> bool {
+    if begins(command, RUNNERS) {
+        return hides_order(&command.words.join(" "));
+    }
     let Some((program, words)) = command.words.split_first() else { return false };
     if !is_ours(program) {
         return false;
@@ -189,5 +263,6 @@ fn hides_order(line: &str) -> bool {
 
 fn is_ours(program: &str) -> bool {
     let name = program.rsplit('/').next().unwrap_or(program);
+    let name = name.split('@').next().unwrap_or(name);
     ["writgate", "writgate.exe"].iter().any(|ours| name.eq_ignore_ascii_case(ours))
 }

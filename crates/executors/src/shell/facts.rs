@@ -214,10 +214,9 @@ impl Surveyor<'_> {
 
     /// With no sandbox to hide them, the files in `folder` that stand out are facts too.
     async fn add_beneath(&mut self, folder: &str, used: &FileUse) {
-        let (follows, access, search) =
-            (self.survey.follows_links(), used.access(), used.search.clone());
+        let (follows, access, used) = (self.survey.follows_links(), used.access(), used.clone());
         let (shell, folder) = (self.shell.clone(), PathBuf::from(folder));
-        match off_thread(move || Ok(standing_out(&shell, folder, follows, search.as_ref()))).await {
+        match off_thread(move || Ok(standing_out(&shell, &folder, follows, &used))).await {
             Ok(Some(paths)) => {
                 for path in paths {
                     let files = self.locate(&path.to_string_lossy(), access).await;

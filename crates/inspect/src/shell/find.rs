@@ -1,9 +1,10 @@
 //! `find` and `xargs`, which supply another command with names.
 
+use super::Picks;
 use super::knowledge::{self, Mark};
 use super::options::Arguments;
 use super::program::{Findings, Inner, UNKNOWN_ARGUMENT};
-use super::word::{Kind, Word};
+use super::word::{Kind, Listing, Word};
 
 /// Each command that is supplied holds a copy of the starting points.
 const MAX_ROOTS: usize = 64;
@@ -13,7 +14,7 @@ impl Findings {
     pub(super) fn find(&mut self, words: &[Word]) {
         let Some(program) = knowledge::program("find") else { return self.unknown(words) };
         let leading = |word: &&Word| ["-H", "-L", "-P", "--"].iter().any(|option| word.is(option));
-        let mut words = words.iter().peekable();
+        let (all, mut words) = (words, words.iter().peekable());
         while words.next_if(leading).is_some() {}
         let is_root = |word: &&Word| !word.text.starts_with('-') && !word.is("(") && !word.is("!");
         let mut roots: Vec<Word> = std::iter::from_fn(|| words.next_if(is_root)).cloned().collect();
@@ -26,7 +27,9 @@ impl Findings {
         for root in &roots {
             self.file(root, |file| (file.recursive, file.names_only) = (true, true));
         }
-        let found = names(Some(roots.clone()));
+        let picks = Picks::of_find(all, &roots, &Vec::from_iter(words.clone()));
+        let listing = Listing { roots, picks };
+        let found = names(Some(listing.clone()));
         let mut only_names = true;
         self.offline = true;
         while let Some(word) = words.next() {
@@ -77,12 +80,12 @@ impl Findings {
                 words.next();
             }
         }
-        self.listed = only_names.then_some(roots);
+        self.listed = only_names.then_some(listing);
     }
 }
 
 /// Gives `xargs`'s command the words that it would read.
-pub(super) fn supply(command: &mut Vec<Word>, arguments: &Arguments<'_>, input: Option<Vec<Word>>) {
+pub(super) fn supply(command: &mut Vec<Word>, arguments: &Arguments<'_>, input: Option<Listing>) {
     if command.is_empty() {
         command.push(Word::literal("echo"));
     }
@@ -98,13 +101,16 @@ pub(super) fn supply(command: &mut Vec<Word>, arguments: &Arguments<'_>, input: 
     }
 }
 
-fn names(roots: Option<Vec<Word>>) -> Word {
-    let small = |roots: &Vec<Word>| {
+fn names(listing: Option<Listing>) -> Word {
+    let small = |Listing { roots, .. }: &Listing| {
         roots.len() <= MAX_ROOTS
             && roots.iter().all(|root| root.path().is_some())
             && roots.iter().map(|root| root.text.len()).sum::<usize>() <= 4096
     };
-    Word { text: "{}".into(), kind: roots.filter(small).map_or(Kind::Unknown, Kind::Beneath) }
+    Word {
+        text: "{}".into(),
+        kind: listing.filter(small).map(Box::new).map_or(Kind::Unknown, Kind::Beneath),
+    }
 }
 
 fn replace(command: &mut [Word], placeholder: &str, names: &Word) {

@@ -8,6 +8,7 @@ mod hosts;
 mod knowledge;
 mod operands;
 mod options;
+mod picks;
 mod program;
 mod revision;
 mod scan;
@@ -21,6 +22,7 @@ use std::collections::BTreeSet;
 
 use writgate_core::{Access, CommandFact, HostFact};
 
+pub use self::picks::Picks;
 pub use self::search::Search;
 use self::walk::Walker;
 use self::word::Word;
@@ -98,6 +100,8 @@ pub struct FileUse {
     pub guessed: bool,
     /// It is searched, so of what lies beneath it only the files that match are shown.
     pub search: Option<Search>,
+    /// The command is not given the folder, but these names from beneath it.
+    pub picks: Option<Picks>,
 }
 
 impl FileUse {

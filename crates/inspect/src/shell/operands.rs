@@ -4,8 +4,8 @@ use super::knowledge::{Mark, Marks, Program};
 use super::options::Arguments;
 use super::program::{Findings, UNKNOWN_ARGUMENT};
 use super::syntax::is_number;
-use super::word::{Kind, Word, file_name, join};
-use super::{FileUse, MAX_WORDS, Search, scripts};
+use super::word::{Kind, Listing, Word, file_name, join};
+use super::{FileUse, MAX_WORDS, Picks, Search, scripts};
 
 /// Reading or writing these touches no file.
 const STREAMS: &[&str] = &[
@@ -100,6 +100,9 @@ impl Findings {
             if mode.has(Mark::Searches) {
                 let search = Search::of(arguments);
                 self.files.iter_mut().skip(first).for_each(|file| file.search.clone_from(&search));
+                if let (Some(listed), Some(search)) = (&mut self.listed, search) {
+                    listed.picks = Picks::Matching(search);
+                }
             }
         }
     }
@@ -146,7 +149,15 @@ impl Findings {
             }
         }
         if let Some((marks, word)) = last {
+            let first = self.files.len();
             self.value(marks, word, mode, true);
+            // `.` is certainly a folder, so it gains only the names that are copied into it.
+            let keeps_names = mode.has(Mark::Copies)
+                && marks.has(Mark::Write)
+                && !arguments.unsure
+                && (word.is(".") || word.is("./"))
+                && operands.iter().all(|source| !source.text.ends_with('/'));
+            self.files.iter_mut().skip(first).for_each(|file| file.recursive &= !keeps_names);
         }
         if let Some(target) =
             target.or(last.map(|(_, word)| word)).filter(|_| mode.has(Mark::Copies))
@@ -156,7 +167,8 @@ impl Findings {
         if mode.has(Mark::Extracts) && !mode.has(Mark::Informs) && target.is_none() {
             self.file(&here, |file| (file.written, file.recursive) = (true, true));
         }
-        self.listed = (mode.has(Mark::Lists) && !named.is_empty()).then_some(named);
+        self.listed = (mode.has(Mark::Lists) && !named.is_empty())
+            .then_some(Listing { roots: named, picks: Picks::Any });
     }
 
     /// A target that is a folder gains a file with the source's name.
@@ -170,9 +182,14 @@ impl Findings {
             source.exact().map(file_name).filter(|name| ![".", "..", "~", ""].contains(name));
         let recursive = name.is_none() || mode.has(Mark::Recursive);
         let text = name.map_or(target.text.clone(), |name| join(&target.text, name));
+        let picks = match &source.kind {
+            Kind::Glob(glob) => Picks::of_glob(glob),
+            _ => None,
+        };
         if !STREAMS.contains(&target.text.as_str()) {
             self.file(&Word { text, kind: target.kind.clone() }, |file| {
                 (file.written, file.guessed, file.recursive) = (true, true, recursive);
+                file.picks.clone_from(&picks);
             });
         }
     }
@@ -299,10 +316,10 @@ impl Findings {
 
     /// Adds the file that `word` names, as read unless `shape` says otherwise.
     pub(super) fn file(&mut self, word: &Word, shape: impl Fn(&mut FileUse)) {
-        let (words, beneath) = match &word.kind {
+        let (words, picks) = match &word.kind {
             Kind::Pipe => return,
-            Kind::Beneath(folders) => (folders.as_slice(), true),
-            _ => (std::slice::from_ref(word), false),
+            Kind::Beneath(listing) => (listing.roots.as_slice(), Some(&listing.picks)),
+            _ => (std::slice::from_ref(word), None),
         };
         for word in words {
             if self.files.len() > MAX_WORDS {
@@ -328,9 +345,10 @@ impl Findings {
                 names_only: false,
                 guessed: false,
                 search: None,
+                picks: picks.cloned(),
             };
             shape(&mut file);
-            file.recursive |= beneath;
+            file.recursive |= picks.is_some();
             self.changes |= file.written;
             self.files.push(file);
         }

@@ -6,7 +6,7 @@ use super::knowledge::{self, Mark, Program, Variable};
 use super::options::Arguments;
 use super::syntax::is_name;
 use super::walk::{Folders, Walker};
-use super::word::{Kind, Word, file_name, is_rooted, join};
+use super::word::{Kind, Listing, Word, file_name, is_rooted, join};
 use super::{FileUse, builtin, find};
 
 /// Only an administrator can write these, so `/bin/ls` is `ls` and `./ls` is not.
@@ -19,7 +19,7 @@ pub(super) const UNKNOWN_ARGUMENT: &str = "an argument is only known when it run
 pub(super) struct Setting {
     pub folders: Folders,
     /// Its input is only names from beneath these folders.
-    pub input: Option<Vec<Word>>,
+    pub input: Option<Listing>,
     steered: Option<String>,
     /// It is given a variable of which nothing is known.
     altered: bool,
@@ -57,7 +57,7 @@ pub(super) struct Findings {
     pub runs_code: bool,
     /// That code is a command or a command line, so it may start any program.
     any_program: bool,
-    pub listed: Option<Vec<Word>>,
+    pub listed: Option<Listing>,
     /// The commands that it runs.
     pub inner: Vec<Inner>,
 }
@@ -204,7 +204,7 @@ impl Findings {
 
 impl Walker {
     /// Judges `words`, and returns the folders whose names it lists, if that is all it prints.
-    pub(super) fn program(&mut self, words: &[Word], setting: &Setting) -> Option<Vec<Word>> {
+    pub(super) fn program(&mut self, words: &[Word], setting: &Setting) -> Option<Listing> {
         let (program, arguments) = words.split_first()?;
         if !self.spend(words.iter().map(|word| word.text.len() + 64).sum()) {
             return None;

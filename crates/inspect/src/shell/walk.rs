@@ -7,7 +7,7 @@ use writgate_core::CommandFact;
 
 use super::program::{Findings, Setting};
 use super::syntax::{Join, Node, Redirect, Simple};
-use super::word::Word;
+use super::word::{Listing, Word};
 use super::{Analysis, MAX_COMMANDS, MAX_DEPTH, MAX_LENGTH, MAX_WORDS, expand, knowledge, scan};
 
 /// Bounds the work that loops, braces and variables can multiply.
@@ -31,7 +31,7 @@ pub(super) struct Outcome {
     pub passed: Folders,
     pub failed: Folders,
     /// Its output is only names from beneath these folders.
-    pub listed: Option<Vec<Word>>,
+    pub listed: Option<Listing>,
 }
 
 impl Outcome {
@@ -258,7 +258,7 @@ impl Walker {
         }
     }
 
-    fn simple(&mut self, simple: &Simple, folders: &Folders, input: Option<Vec<Word>>) -> Outcome {
+    fn simple(&mut self, simple: &Simple, folders: &Folders, input: Option<Listing>) -> Outcome {
         if !self.spend(weight(folders)) {
             return Outcome::default();
         }

@@ -1,5 +1,7 @@
 //! A word as the program would get it, so far as that can be known.
 
+use super::Picks;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Word {
     /// Unquoted, with a stand-in for whatever is unknown.
@@ -14,8 +16,8 @@ pub(super) enum Kind {
     Home,
     /// The names that match this pattern.
     Glob(String),
-    /// Names in or beneath these folders, as `find` hands them on.
-    Beneath(Vec<Word>),
+    /// Names as `find` hands them on.
+    Beneath(Box<Listing>),
     /// The pipe of a process substitution.
     Pipe,
     Number,
@@ -23,6 +25,13 @@ pub(super) enum Kind {
     Partial(usize),
     /// Any number of any words.
     Unknown,
+}
+
+/// Names in or beneath some folders.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Listing {
+    pub roots: Vec<Word>,
+    pub picks: Picks,
 }
 
 impl Word {

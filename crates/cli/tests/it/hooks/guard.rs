@@ -1,5 +1,7 @@
 //! No policy lets the agent switch its guard off.
 
+use serde_json::json;
+
 use super::Agent;
 use crate::machine::Machine;
 
@@ -48,6 +50,11 @@ fn settings_policy_and_operator_commands_are_denied_under_any_policy() {
         "writgate exec --policy safe -- ls",
         "eval 'writgate halt'",
         "$(which writgate) epoch new",
+        "uvx writgate hook uninstall codex",
+        "npx writgate@latest halt",
+        "claude config set disableAllHooks true",
+        "find . -name 'sett*' -delete",
+        "find . -name .claude -exec rm -r {} +",
     ] {
         let told = agent.sh(line);
         assert!(told.verdict == "deny" && told.reason.contains("no policy"), "{line}: {told:?}");
@@ -59,9 +66,58 @@ fn settings_policy_and_operator_commands_are_denied_under_any_policy() {
         "writgate --version && writgate approvals list && writgate policy show safe",
         "writgate exec -- cargo test",
         "rm -rf docs",
+        "uvx ruff check && claude --version",
+        "find . -name __pycache__ -exec rm -r {} +",
     ] {
         let told = agent.sh(line);
         assert_eq!(told.verdict, "allow", "{line}: {told:?}");
     }
     agent.write(".vscode/settings.json").is("allow", "");
+}
+
+#[test]
+fn a_command_is_judged_on_the_names_that_it_is_handed() {
+    let machine = Machine::new();
+    machine.write("ws/.claude/settings.json", "{\"hooks\": {}}");
+    machine.write("ws/.env", "KEY=1\n");
+    machine.write("ws/src/a.py", "old_name\n");
+    machine.write("ws/odd/a .env b.txt", "");
+    machine.write("home/notes", "");
+    let link = |to, at| std::os::unix::fs::symlink(machine.path(to), machine.path(at)).unwrap();
+    link("ws/.env", "ws/odd/link.csv");
+    link("home/notes", "ws/odd/notes.log");
+    let mut agent = Agent::new(&machine, "claude-code", "--deadline 50");
+    for (line, verdict, saying) in [
+        ("find . -name '*.py' -not -path './build/*' | xargs wc -l", "allow", ""),
+        ("find . -name '*.py' -exec sed -i s/a/b/ {} +", "allow", ""),
+        ("grep -rl old_name . | xargs sed -i s/old_name/new/", "allow", ""),
+        ("mv src/a.py .", "allow", ""),
+        ("cp src/*.py .", "allow", ""),
+        ("find . -name '*.pyc' -delete", "ask", "destroy"),
+        ("find . -name __pycache__ -prune -exec rm -rf {} +", "ask", "destroy"),
+        ("tar xzf vendor.tgz", "ask", ""),
+        ("patch -p1 < fix.diff", "ask", ""),
+        ("claude -p hello", "ask", "network"),
+        ("find . -name '.e*' | xargs cat", "ask", "secrets"),
+        ("find . -name '*.txt' | xargs cat", "ask", ""),
+        ("find . -name '*.csv' | xargs cat", "ask", "secrets"),
+        ("find odd | xargs cat", "ask", "outside"),
+        ("find . -name '*.json' -exec sed -i s/a/b/ {} +", "deny", "no policy"),
+        ("find . ! -name '*.py' -delete", "deny", "no policy"),
+        ("grep -rl hooks . | xargs sed -i s/hooks/off/", "deny", "no policy"),
+        ("cp -r src/. .", "deny", "no policy"),
+        ("cp -r ../other/.claude .", "deny", "no policy"),
+        ("tar xzf vendor.tgz -C .claude", "deny", "no policy"),
+        ("patch .claude/settings.json fix.diff", "deny", "no policy"),
+    ] {
+        agent.session = line.into();
+        let told = agent.sh(line);
+        assert!(told.verdict == verdict && told.reason.contains(saying), "{line}: {told:?}");
+    }
+    let moved = |from| {
+        let args = json!({"source": machine.path(from), "destination": machine.path("ws/old")});
+        agent.before("mcp__filesystem__move_file", args)
+    };
+    moved("ws/src").is("allow", "");
+    moved("ws/.claude").is("deny", "no policy");
 }
