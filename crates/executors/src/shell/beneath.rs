@@ -37,6 +37,7 @@ fn walk(
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
             let (kind, name, path) = (entry.file_type().ok()?, entry.file_name(), entry.path());
+            let inner = || path.strip_prefix(top).unwrap_or(&path).to_string_lossy();
             let is_picked = || only.is_none_or(|only| is_picked(only, top, &path));
             // A link that is handed to a command by name is followed, like any argument.
             let is_handed = kind.is_symlink()
@@ -49,7 +50,7 @@ fn walk(
             if entries > MAX_ENTRIES
                 || found.len() > MAX_MATCHES
                 || ((leads_away || (is_handed && only.is_some())) && path.is_dir())
-                || (only.is_some() && may_be_split(top, &path) && is_picked())
+                || (only.is_some() && may_be_split(&inner()) && is_picked())
             {
                 return None;
             }
@@ -99,8 +100,7 @@ fn holds_picked(picks: &Picks, top: &Path) -> bool {
 }
 
 /// `xargs` reads the one name `a .env b.rs` as three.
-fn may_be_split(top: &Path, path: &Path) -> bool {
-    let name = path.strip_prefix(top).unwrap_or(path).to_string_lossy();
+pub(super) fn may_be_split(name: &str) -> bool {
     name.contains(|c: char| c.is_whitespace() || "'\"\\".contains(c))
 }
 

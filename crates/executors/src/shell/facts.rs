@@ -6,9 +6,9 @@ use serde_json::json;
 use writgate_core::{
     Access, Call, CommandFact, Driver, Effect, Fact, Facts, FileFact, Label, Refusal, Source,
 };
-use writgate_inspect::shell::FileUse;
+use writgate_inspect::shell::{FileUse, Picks};
 
-use super::beneath::standing_out;
+use super::beneath::{may_be_split, standing_out};
 use super::environment::Environment;
 use super::line::Line;
 use super::survey::{Named, Survey};
@@ -26,7 +26,12 @@ const PLAIN: &str = "\
     sha256sum tee touch mkdir rmdir rm cp mv chmod truncate";
 
 pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Result<Survey, Refusal> {
-    let found = if sandboxed { line.analyse().sandboxed() } else { line.analyse() };
+    let mut found = if sandboxed { line.analyse().sandboxed() } else { line.analyse() };
+    // The line may itself make a name that `xargs` then takes for several.
+    if found.files.iter().any(|file| file.access() == Access::Write && may_be_split(&file.path)) {
+        let handed = found.files.iter_mut().filter_map(|file| file.picks.as_mut());
+        handed.for_each(|picks| *picks = Picks::Any);
+    }
     let mut survey = Survey {
         facts: Facts::new(Effect::Execute),
         cwd: shell.places.root().into(),

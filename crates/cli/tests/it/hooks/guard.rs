@@ -101,6 +101,7 @@ fn a_command_is_judged_on_the_names_that_it_is_handed() {
         ("find . -name '.e*' | xargs cat", "ask", "secrets"),
         ("find . -name '*.txt' | xargs cat", "ask", ""),
         ("find . -name '*.csv' | xargs cat", "ask", "secrets"),
+        ("touch 'a .env b.py'; find . -name '*.py' | xargs cat", "ask", ""),
         ("find odd | xargs cat", "ask", "outside"),
         ("find . -name '*.json' -exec sed -i s/a/b/ {} +", "deny", "no policy"),
         ("find . ! -name '*.py' -delete", "deny", "no policy"),
