@@ -6,9 +6,9 @@ use serde_json::json;
 use writgate_core::{
     Access, Call, CommandFact, Driver, Effect, Fact, Facts, FileFact, Label, Refusal, Source,
 };
-use writgate_inspect::shell::FileUse;
+use writgate_inspect::shell::{FileUse, Picks};
 
-use super::beneath::standing_out;
+use super::beneath::{may_be_split, standing_out};
 use super::environment::Environment;
 use super::line::Line;
 use super::survey::{Named, Survey};
@@ -26,7 +26,12 @@ const PLAIN: &str = "\
     sha256sum tee touch mkdir rmdir rm cp mv chmod truncate";
 
 pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Result<Survey, Refusal> {
-    let found = if sandboxed { line.analyse().sandboxed() } else { line.analyse() };
+    let mut found = if sandboxed { line.analyse().sandboxed() } else { line.analyse() };
+    // The line may itself make a name that `xargs` then takes for several.
+    if found.files.iter().any(|file| file.access() == Access::Write && may_be_split(&file.path)) {
+        let handed = found.files.iter_mut().filter_map(|file| file.picks.as_mut());
+        handed.for_each(|picks| *picks = Picks::Any);
+    }
     let mut survey = Survey {
         facts: Facts::new(Effect::Execute),
         cwd: shell.places.root().into(),
@@ -214,10 +219,9 @@ impl Surveyor<'_> {
 
     /// With no sandbox to hide them, the files in `folder` that stand out are facts too.
     async fn add_beneath(&mut self, folder: &str, used: &FileUse) {
-        let (follows, access, search) =
-            (self.survey.follows_links(), used.access(), used.search.clone());
+        let (follows, access, used) = (self.survey.follows_links(), used.access(), used.clone());
         let (shell, folder) = (self.shell.clone(), PathBuf::from(folder));
-        match off_thread(move || Ok(standing_out(&shell, folder, follows, search.as_ref()))).await {
+        match off_thread(move || Ok(standing_out(&shell, &folder, follows, &used))).await {
             Ok(Some(paths)) => {
                 for path in paths {
                     let files = self.locate(&path.to_string_lossy(), access).await;
