@@ -9,6 +9,8 @@ use writgate_audit::{PublicKey, SigningKey};
 use writgate_runtime::Replay;
 use writgate_runtime::core::{Record, RunId, Stored};
 
+use super::read::utf8;
+use super::repeats::Repeats;
 use super::{Item, read_trace};
 use crate::reading::link_hash;
 use crate::{Error, Narrator};
@@ -100,7 +102,8 @@ pub fn verify_bundle(bundle: impl Read, trusted: &[PublicKey]) -> Result<BundleC
     }
     let (mut check, mut tally, mut narrator) = <(BundleCheck, Tally, Narrator)>::default();
     let (mut policies, mut needed, mut seal) = (Vec::new(), Vec::new(), None);
-    read_trace(bundle, &mut |item| {
+    let mut bundle = Repeats::new(utf8(bundle)?);
+    read_trace(&mut bundle, &mut |item| {
         match item {
             Item::Policy(digest, text) if Record::policy_digest(&text) == digest => {
                 policies.push(digest)
@@ -121,6 +124,9 @@ pub fn verify_bundle(bundle: impl Read, trusted: &[PublicKey]) -> Result<BundleC
         }
         Ok(())
     })?;
+    if let Some(key) = bundle.found.take() {
+        check.blame(format!("the key {key:?} stands twice in one object, so it was changed"));
+    }
     check.records = tally.records;
     for digest in needed.iter().filter(|digest| !policies.contains(digest)) {
         check.blame(format!("it lacks the policy {digest}, which its records name"));

@@ -6,6 +6,7 @@
 mod ari;
 mod bundle;
 mod read;
+mod repeats;
 
 use std::collections::BTreeSet;
 

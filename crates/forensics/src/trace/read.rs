@@ -80,7 +80,7 @@ pub fn read_json(file: impl Read) -> Result<Value, Error> {
 }
 
 /// `file` without a byte-order mark. A redirection in Windows PowerShell writes UTF-16.
-fn utf8<'a>(file: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+pub(super) fn utf8<'a>(file: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let mut file = BufReader::new(file);
     let unit: fn([u8; 2]) -> u16 = match file.fill_buf()? {
         [0xff, 0xfe, ..] => u16::from_le_bytes,

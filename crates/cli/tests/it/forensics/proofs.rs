@@ -129,6 +129,13 @@ fn a_bundle_verifies_with_only_a_key_and_shows_any_change() {
         machine.write("ws/b.json", &forged.to_string());
         says(&machine, &verify, 1, &[words]);
     }
+    for (key, twice) in [
+        (r#""seal":"#, r#""records":[],"seal":"#),
+        (r#""verdict":"#, r#""verd\u0069ct":"\"{","verdict":"#),
+    ] {
+        machine.write("ws/b.json", &bundle.to_string().replacen(key, twice, 1));
+        says(&machine, &verify, 1, &["stands twice"]);
+    }
 }
 
 #[test]
