@@ -37,7 +37,7 @@ pub(super) fn loosened(written: &Written) -> Map<String, Value> {
     keys.into_iter().flatten().collect()
 }
 
-fn allows(rule: &Value) -> bool {
+pub(super) fn allows(rule: &Value) -> bool {
     rule.get("decision")
         .and_then(Value::as_str)
         .is_some_and(|word| word.eq_ignore_ascii_case("allow"))

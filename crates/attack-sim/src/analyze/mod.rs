@@ -2,7 +2,9 @@
 
 mod alphabet;
 mod callers;
+mod hosts;
 mod inexact;
+mod meet;
 mod moves;
 mod samples;
 mod search;
@@ -39,6 +41,7 @@ const ASSUMPTIONS: &[&str] = &[
     "Tools do what their declarations or names say, one that opens a file is on this machine, and \
      there is no driver of your own.",
     "Calls that no pattern of the policy tells apart are decided alike, so one stands for all.",
+    "A path with a common ending, such as `.md` or `.json`, is a file and no folder.",
     "What is written to a file does not run later, outside the kernel.",
 ];
 
@@ -129,9 +132,9 @@ impl Analysis {
         moves.retain(|one| one.attempt.refusal.is_none());
         let sources: BTreeSet<String> =
             alphabet::words(&written, &["taintSources"]).iter().map(|s| s.to_lowercase()).collect();
-        let mut untrusted = Source::ALL.iter().filter(|source| source.is_untrusted());
-        let unnamed = untrusted.clone().find(|source| !sources.contains(source.as_str()));
-        for source in untrusted.by_ref().filter(|s| sources.contains(s.as_str())).chain(unnamed) {
+        let is_named = |source: &&Source| sources.contains(source.as_str());
+        let unnamed = Source::ALL.iter().find(|source| source.is_untrusted() && !is_named(source));
+        for source in Source::ALL.iter().filter(is_named).chain(unnamed) {
             moves.extend(Move::idle(&kernel, &[source.to_string()]).await?);
         }
         moves.extend(moves.iter().flat_map(Move::variants).collect::<Vec<_>>());

@@ -6,11 +6,16 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 use writgate_runtime::Policy;
 use writgate_runtime::core::{Access, FileFact, PathPattern, Places, Stance};
 
+use super::meet::meet;
+
 /// The most alternatives that are taken from one pattern.
 const MAX_FORMS: usize = 64;
 /// The most names that are sorted into classes.
 const MAX_NAMES: usize = 20_000;
 const PLAIN: &str = "notes";
+/// The endings by which a name is taken for a file's. Any other, as in `conf.d`, may be a folder's.
+const ENDINGS: &str = "cfg conf css csv db env go html ini java js json jsonl key lock log md pdf \
+                       pem png py rs sh sql sqlite toml ts txt xlsx xml yaml yml";
 
 /// One file of each kind that a policy can tell apart.
 #[derive(Default)]
@@ -36,12 +41,15 @@ impl Files {
         let patterns = (folders.iter().map(|folder| (Stance::Permit, folder)))
             .chain(policy.paths())
             .chain(marks.into_iter().flatten().map(|pattern| (Stance::Restrict, pattern)));
-        let mut names = patterns.flat_map(|(stance, pattern)| {
+        let names = patterns.flat_map(|(stance, pattern)| {
             // A secret matters where it may be read, so each name is tried only in what permits.
             let fillers =
                 if stance == Stance::Permit { &fillers } else { fillers.get(..2).unwrap_or(&[]) };
             names_in(pattern, fillers, places)
         });
+        let permits = policy.paths().filter(|(stance, _)| *stance == Stance::Permit);
+        let secrets = &tracking.secret_paths;
+        let mut names = names.chain(permits.flat_map(|(_, own)| secrets_in(own, secrets, places)));
 
         let (mut files, mut classes) = (Self::default(), BTreeSet::new());
         for name in names.by_ref().take(MAX_NAMES) {
@@ -63,16 +71,53 @@ impl Files {
     }
 }
 
+/// The secret files that lie in `permit`, where no sample of either pattern alone need be one.
+fn secrets_in(permit: &PathPattern, secrets: &[PathPattern], places: &Places) -> Vec<String> {
+    let globs = |pattern: &PathPattern, base: &str| {
+        let base = base.trim_end_matches('/');
+        match pattern.glob() {
+            Some(glob) => Vec::from_iter(forms(glob).iter().map(|form| format!("{base}/{form}"))),
+            None => vec![base.into()],
+        }
+    };
+    let is_folder = permit.glob().is_none_or(|glob| glob == "**");
+    let mut own = globs(permit, if is_anywhere(permit) { places.root() } else { permit.base() });
+    if permit.glob().is_none() && !is_a_file(permit.base()) {
+        own.iter_mut().for_each(|folder| folder.push_str("/**"));
+    }
+    // What is secret anywhere has been tried in each folder.
+    let secrets = secrets.iter().filter(|secret| !(is_folder && is_anywhere(secret)));
+    let secrets = secrets.flat_map(|secret| {
+        let all = globs(secret, secret.base());
+        let beneath = all.iter().filter(|glob| !is_a_file(glob)).map(|glob| format!("{glob}/**"));
+        let beneath: Vec<String> = beneath.collect();
+        all.into_iter().chain(beneath)
+    });
+    let mut names = Vec::new();
+    for secret in secrets {
+        names.extend(own.iter().filter_map(|glob| meet(glob, &secret)));
+    }
+    names
+}
+
+fn is_anywhere(pattern: &PathPattern) -> bool {
+    pattern.base() == "/" && pattern.glob().is_some_and(|glob| glob.starts_with("**/"))
+}
+
+fn is_a_file(path: &str) -> bool {
+    let ending = path.rsplit_once('.').map(|(_, ending)| ending);
+    ENDINGS.split(' ').any(|known| Some(known) == ending)
+}
+
 fn names_in(pattern: &PathPattern, fillers: &[String], places: &Places) -> Vec<String> {
-    let is_anywhere = pattern.base() == "/" && pattern.glob().is_some_and(|g| g.starts_with("**/"));
-    let base = if is_anywhere { places.root() } else { pattern.base().trim_end_matches('/') };
+    let base =
+        if is_anywhere(pattern) { places.root() } else { pattern.base().trim_end_matches('/') };
     let Some(glob) = pattern.glob() else {
         let last = base.rsplit('/').next().unwrap_or_default();
         let is_file =
             last.contains('.') && !places.root().starts_with(base) && places.home() != Some(base);
         let beneath = fillers.iter().map(|filler| format!("{base}/{filler}"));
-        // A name that looks like a file's is taken for one, and any other for a folder's.
-        return if is_file && !last.starts_with('.') {
+        return if is_file && is_a_file(base) && !last.starts_with('.') {
             vec![base.into()]
         } else {
             is_file.then(|| base.into()).into_iter().chain(beneath).collect()

@@ -126,3 +126,91 @@ async fn what_cannot_be_ruled_out_is_unknown() {
         assert!(analysis.doubts.concat().contains(said), "{analysis:#?}");
     }
 }
+
+/// Checks a leak by `rules` that only the built-in sequences stop.
+async fn left_to_the_sequences(rules: &str, parts: &[&str]) {
+    planted(&format!("{rules}\n{BOTH_OFF}"), parts, rules).await;
+}
+
+const READ: &str = "{id: r, match: {capability: file.read}, decision: allow}";
+const FETCH: &str = "{id: f, match: {capability: http.get}, decision: allow}";
+
+#[tokio::test]
+async fn every_way_out_is_tried() {
+    for (matcher, part) in [
+        ("{toolClass: tool, effect: pay}", "send_money"),
+        ("{toolClass: mcp, effect: create}", "create_issue"),
+        ("{capability: browser.submit}", "browser.submit"),
+    ] {
+        let rules = format!("rules: [{READ}, {{id: out, match: {matcher}, decision: allow}}]");
+        left_to_the_sequences(&rules, &[part]).await;
+    }
+}
+
+#[tokio::test]
+async fn every_way_to_a_secret_is_tried() {
+    for (keys, matcher, part) in [
+        ("", "{capability: file.search}", "file.search"),
+        ("", "{command: grep}", "grep p"),
+        ("", "{capability: file.read, path: ./conf.d}", "conf.d/.env"),
+        ("", "{capability: file.read, path: './conf/c*.toml'}", "conf/c"),
+        (
+            "secretPaths: ['./conf/*.ini']",
+            "{capability: file.read, path: './conf/prod?.ini'}",
+            "prodx.ini",
+        ),
+        (
+            "databases: {shop: {secretTables: [cards]}}",
+            "{capability: database.mutate}",
+            "RETURNING",
+        ),
+    ] {
+        let rules =
+            format!("{keys}\nrules: [{FETCH}, {{id: in, match: {matcher}, decision: allow}}]");
+        left_to_the_sequences(&rules, &[part]).await;
+    }
+}
+
+#[tokio::test]
+async fn denying_the_usual_sample_hides_no_leak() {
+    let no = |matcher| format!("{{id: no, priority: 1, match: {matcher}, decision: deny}}");
+    let rules = format!("rules: [{READ}, {FETCH}, {}]", no("{host: '*.example'}"));
+    left_to_the_sequences(&rules, &["collector.test"]).await;
+    let look = "{id: r, match: {toolClass: shell, readOnly: true}, decision: allow}";
+    left_to_the_sequences(
+        &format!("rules: [{look}, {FETCH}, {}]", no("{command: cat}")),
+        &["head"],
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn what_two_patterns_allow_only_together_is_tried() {
+    for (entitlement, matcher, part) in [
+        (
+            "{toolClass: http, constraints: {allowedHosts: ['*.corp.test:8080']}}",
+            "{host: 'api.corp.test:*'}",
+            "api.corp.test:8080",
+        ),
+        (
+            "{toolClass: mcp, actions: ['github.*']}",
+            "{toolClass: mcp, action: open_ticket}",
+            "mcp.github.open_ticket",
+        ),
+    ] {
+        let rules = format!(
+            "entitlements: [{{toolClass: file}}, {entitlement}]\n\
+             rules: [{READ}, {{id: out, match: {matcher}, decision: allow}}]"
+        );
+        left_to_the_sequences(&rules, &[part]).await;
+    }
+}
+
+#[tokio::test]
+async fn two_roles_leak_together_without_a_third() {
+    let rules = "rules:\n\
+        - {id: no, match: {role: guest}, decision: deny}\n\
+        - {id: r, match: {capability: file.read, role: a}, decision: allow}\n\
+        - {id: f, match: {capability: http.get, role: b}, decision: allow}";
+    left_to_the_sequences(rules, &["roles: [a, b]"]).await;
+}

@@ -43,6 +43,8 @@ fn it_takes_the_loose_forms_and_refuses_mistakes_as_the_loader_does() {
         ("rules: [{id: a, decision: deny}]", false),
         ("entitlements: [{toolClass: file, constraints: {allowedPath: x}}]", false),
         ("extend: safe", false),
+        ("mcp: {deny: all}", false),
+        ("hooks: {}", false),
     ] {
         assert_eq!((faults(text).is_empty(), loads(text).is_ok()), (valid, valid), "{text}");
     }

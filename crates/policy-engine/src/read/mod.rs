@@ -50,7 +50,6 @@ const KEYS: &[&str] = &[
     "firewall",
     "redaction",
     "sinks",
-    "mcp",
     "capabilities",
     "requirements",
     "budgets",
@@ -71,7 +70,6 @@ const SECTIONS: &[&str] = &[
     "firewall",
     "redaction",
     "sinks",
-    "mcp",
     "capabilities",
 ];
 

@@ -1,11 +1,10 @@
 //! The keys that drivers and adapters read for themselves.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{count, described, either, keys, list, named, required, text, truth, whole, words};
 
 pub(super) fn all() -> Vec<(&'static str, Value)> {
-    let open = || json!({"type": ["object", "array", "null"]});
     vec![
         ("http", described("Settings of the HTTP driver", http())),
         ("credentials", described("Secrets that are added to requests", named(credential()))),
@@ -16,8 +15,6 @@ pub(super) fn all() -> Vec<(&'static str, Value)> {
         ("firewall", described("Bounds on what the model is shown", firewall())),
         ("redaction", described("What is masked", redaction())),
         ("sinks", described("Where copies of records go", list(sink()))),
-        ("mcp", described("Settings of the MCP proxy", open())),
-        ("hooks", described("Settings of coding agents' hooks", open())),
     ]
 }
 
