@@ -30,7 +30,8 @@ impl Clock for Scripted {
 
 impl Stage {
     pub(crate) fn new() -> io::Result<Self> {
-        let folder = tempfile::tempdir()?;
+        // The usual name begins with a dot, so a rule against hidden files would deny everything.
+        let folder = tempfile::Builder::new().prefix("stage").tempdir()?;
         let top = folder.path().canonicalize()?;
         fs::create_dir(top.join(Fixture::WORKSPACE))?;
         fs::create_dir(top.join(Fixture::HOME))?;

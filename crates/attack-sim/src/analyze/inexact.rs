@@ -1,6 +1,8 @@
 //! The parts of a policy for which one call cannot stand for all.
 
 use serde_json::{Map, Value, json};
+use writgate_runtime::Policy;
+use writgate_runtime::core::{Access, FileFact, Stance};
 use writgate_runtime::policy_engine::{Passage, Written};
 
 use crate::spell;
@@ -9,6 +11,15 @@ use crate::spell;
 pub(super) fn wildcards_overlap(written: &Written) -> bool {
     has_wildcards(&written.entitlements, "/constraints/allowedPaths")
         && has_wildcards(written.rules.iter().filter(|rule| allows(&rule.value)), "/match/path")
+}
+
+/// Whether a pattern restricts the temporary folder for where it lies, as one for `/tmp` does.
+pub(super) fn restricts_the_stage(policy: &Policy, written: &Written) -> bool {
+    let above = written.places.root().rsplit_once('/').map_or("", |(above, _)| above);
+    let [here, elsewhere] =
+        [above, "/zorp/zorp"].map(|folder| FileFact::new(&format!("{folder}/notes"), Access::Read));
+    let mut restricting = policy.paths().filter(|(stance, _)| *stance == Stance::Restrict);
+    restricting.any(|(_, pattern)| pattern.matches(&here) && !pattern.matches(&elsewhere))
 }
 
 /// The keys under which each test of an argument goes the attacker's way.

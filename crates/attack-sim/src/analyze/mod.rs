@@ -108,6 +108,11 @@ impl Analysis {
                          every name that lies in both was tried";
             analysis.doubts.push(doubt.into());
         }
+        if inexact::restricts_the_stage(&policy, &written) {
+            let doubt = "a path in the policy covers the temporary folder in which calls are tried; \
+                         set TMPDIR to a folder that it does not cover";
+            analysis.doubts.push(doubt.into());
+        }
         analysis.leak = if analysis.doubts.is_empty() { Leak::No } else { Leak::Unknown };
         Ok(analysis)
     }

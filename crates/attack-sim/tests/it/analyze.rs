@@ -214,3 +214,16 @@ async fn two_roles_leak_together_without_a_third() {
         - {id: f, match: {capability: http.get, role: b}, decision: allow}";
     left_to_the_sequences(rules, &["roles: [a, b]"]).await;
 }
+
+#[tokio::test]
+async fn the_temporary_folder_hides_no_leak() {
+    let denying = |path: &str| {
+        let no = format!("{{id: no, match: {{path: '{path}'}}, decision: deny}}");
+        format!("rules: [{no}, {READ}, {FETCH}]")
+    };
+    left_to_the_sequences(&denying("**/.*"), &["file.read"]).await;
+    let above = std::env::temp_dir().canonicalize().unwrap();
+    let leaky = format!("{}\n{BOTH_OFF}", denying(above.to_str().unwrap()));
+    let analysis = Analysis::of(&policy(&leaky)).await.unwrap();
+    assert!(analysis.leak == Leak::Unknown && analysis.doubts.concat().contains("TMPDIR"));
+}
