@@ -1,14 +1,15 @@
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use regex::Regex;
 
-use crate::Detector;
 use crate::bytes::{after, head, run};
-use crate::find::{assignment, private_key};
+use crate::find::{self, assignment, private_key};
 use crate::mask::{self, Span, Tally};
 use crate::sieve::Sieve;
 use crate::words::Words;
+use crate::{Detector, plain};
 
 /// A mask changes the surroundings of what is next to it, so a text is scanned until it settles.
 /// Only a text made for the purpose needs more rounds than this, and it is masked whole.
@@ -41,6 +42,7 @@ enum Lead {
     Pattern(usize),
     Name,
     PrivateKey,
+    Escape,
 }
 
 impl Scanner {
@@ -59,7 +61,9 @@ impl Scanner {
         let letters = (b'a'..=b'z').chain(b'A'..=b'Z');
         let encoded: Vec<String> = letters.map(|letter| format!("%{letter:x}")).collect();
         let names = words.stems().chain(encoded.iter().map(|text| &**text));
+        let escapes: Vec<String> = plain::triggers().collect();
         let triggers = patterns
+            .chain(escapes.iter().map(|text| (&**text, Lead::Escape)))
             .chain(names.map(|text| (text, Lead::Name)))
             .chain(private_key::TRIGGERS.map(|text| (text, Lead::PrivateKey)));
         let sieve = Sieve::new(triggers.map(|(text, lead)| (text.as_bytes(), lead)));
@@ -88,7 +92,11 @@ impl Scanner {
     ) -> Cow<'t, str> {
         let mut text = Cow::Borrowed(text);
         for _ in 0..ROUNDS {
-            let mut spans = self.find(text.as_bytes(), tally.personal);
+            let (mut spans, escaped) = self.find(text.as_bytes(), tally.personal);
+            if escaped || text.contains("\\/") {
+                let personal = tally.personal;
+                spans.extend(plain::search(text.as_bytes(), |plain| self.find(plain, personal).0));
+            }
             spans.append(&mut known);
             spans.retain(|span| !text.get(span.range.clone()).is_some_and(|v| self.is_harmless(v)));
             match mask::apply(&text, spans, tally) {
@@ -99,11 +107,14 @@ impl Scanner {
         tally.mask("too-many-secrets").into()
     }
 
+    /// The secrets of `text`, and whether an escape or a colour code may hide more.
+    ///
     /// Each kind of search remembers how far it has read, which keeps hostile text linear.
-    fn find(&self, text: &[u8], personal: bool) -> Vec<Span<'_>> {
-        let mut spans = Vec::new();
+    fn find(&self, text: &[u8], personal: bool) -> (Vec<Span<'_>>, bool) {
+        let (mut spans, mut escaped) = (Vec::new(), false);
         let (mut names_read, mut keys_read) = (0, 0);
         let (mut line, mut tried) = (0..0, Tried::default());
+        let mut windows = Windows::default();
         self.sieve.search(text, |at, lead| match lead {
             Lead::Name if at >= names_read => {
                 names_read = assignment::find(text, at, &self.words, &mut spans);
@@ -112,27 +123,64 @@ impl Scanner {
                 keys_read = private_key::find(text, at, &mut spans);
             }
             Lead::Name | Lead::PrivateKey => {}
+            Lead::Escape => escaped = true,
             Lead::Pattern(index) => {
+                let detector = self
+                    .detectors
+                    .get(index)
+                    .filter(|one| (personal || !one.personal) && one.is_promising(after(text, at)));
+                let Some(detector) = detector else { return };
+                if detector.finds_tokens() {
+                    if let Some(window) = windows.around(text, at, index) {
+                        detector.find(text, window, &self.words, &mut spans);
+                    }
+                    return;
+                }
                 if at >= line.end {
                     (line, tried) = (line_around(text, at), Tried::default());
                 }
-                let detector = self.detectors.get(index).filter(|one| personal || !one.personal);
-                if let Some(detector) = detector.filter(|_| tried.insert(index)) {
-                    detector.find(text, line.clone(), &self.words, &mut spans);
+                if tried.insert(index) {
+                    detector.find(text, (line.clone(), 0), &self.words, &mut spans);
                 }
             }
         });
         let untriggered = self.untriggered.iter().take(1 + usize::from(personal)).flatten();
         for detector in untriggered.filter_map(|index| self.detectors.get(*index)) {
-            detector.find(text, 0..text.len(), &self.words, &mut spans);
+            detector.find(text, (0..text.len(), 0), &self.words, &mut spans);
         }
-        spans
+        if personal {
+            find::personal::find(text, &self.words, &mut spans);
+        }
+        (spans, escaped)
     }
 }
 
 fn line_around(text: &[u8], at: usize) -> Range<usize> {
     let start = head(text, at).iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
     start..at + run(after(text, at), |byte| byte != b'\n')
+}
+
+/// How far each detector of tokens has read. A line of JSON may be megabytes long.
+#[derive(Default)]
+struct Windows(BTreeMap<usize, usize>);
+
+impl Windows {
+    /// The most that a token's pattern needs before its trigger, and after it to reach its last word.
+    const BEFORE: usize = 32;
+    const AFTER: usize = 64;
+
+    /// What to search for the trigger `at`, and how much of that is context, unless it was searched.
+    fn around(&mut self, text: &[u8], at: usize, detector: usize) -> Option<(Range<usize>, usize)> {
+        let read = self.0.entry(detector).or_default();
+        if text.len().min(at + Self::AFTER) <= *read {
+            return None;
+        }
+        let least = text.len().min(at + 2 * Self::AFTER);
+        *read = least + run(after(text, least), |byte| byte > b' ' && byte != b'"');
+        let from = at.saturating_sub(Self::BEFORE);
+        let start = from.saturating_sub(1);
+        Some((start..*read, from - start))
+    }
 }
 
 /// The detectors that have seen the current line. The first 128 need no allocation.
