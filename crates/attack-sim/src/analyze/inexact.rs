@@ -17,7 +17,7 @@ pub(super) fn wildcards_overlap(written: &Written) -> bool {
 pub(super) fn restricts_the_stage(policy: &Policy, written: &Written) -> bool {
     let above = written.places.root().rsplit_once('/').map_or("", |(above, _)| above);
     let [here, elsewhere] =
-        [above, "/zorp/zorp"].map(|folder| FileFact::new(&format!("{folder}/notes"), Access::Read));
+        [above, "/zorp/zorp"].map(|folder| FileFact::new(format!("{folder}/notes"), Access::Read));
     let mut restricting = policy.paths().filter(|(stance, _)| *stance == Stance::Restrict);
     restricting.any(|(_, pattern)| pattern.matches(&here) && !pattern.matches(&elsewhere))
 }
