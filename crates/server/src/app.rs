@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::mem::take;
 use std::sync::{Arc, Mutex};
 
+use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
-use writgate_runtime::Kernel;
 use writgate_runtime::core::{PrincipalId, RunId};
+use writgate_runtime::{Kernel, Principal};
 
 use crate::attendance::Attendance;
 use crate::body::Buffers;
@@ -45,7 +46,7 @@ pub(crate) struct Station {
     /// One check of the ledger runs at a time.
     pub(crate) verifying: tokio::sync::Mutex<()>,
     pub(crate) stopping: watch::Sender<bool>,
-    owners: Mutex<[HashMap<RunId, PrincipalId>; 2]>,
+    owners: Mutex<[HashMap<RunId, Arc<Principal>>; 2]>,
 }
 
 impl Station {
@@ -88,13 +89,32 @@ impl Station {
 }
 
 impl App {
-    /// Whose `run` is. That never changes, so the ledger is seldom asked.
+    /// Whose `run` is.
     pub(crate) async fn owner(&self, run: RunId) -> Result<PrincipalId, Failure> {
+        Ok(self.opened_for(run).await?.id().clone())
+    }
+
+    /// Whether `given` has every role and attribute that `run` was opened with.
+    pub(crate) async fn confers(&self, given: &Principal, run: RunId) -> Result<bool, Failure> {
+        let held = self.opened_for(run).await?;
+        if *held == *given {
+            return Ok(true);
+        }
+        let stored = json!(*held);
+        let attributes = stored.get("attributes").and_then(Value::as_object);
+        let same = |(name, value): (&String, &Value)| given.attribute(name) == value.as_str();
+        let has_roles = held.roles().all(|role| given.has_role(role));
+        Ok(has_roles && attributes.into_iter().flatten().all(same))
+    }
+
+    /// That never changes, so the ledger is seldom asked.
+    async fn opened_for(&self, run: RunId) -> Result<Arc<Principal>, Failure> {
         let known = lock(&self.station.owners).iter().find_map(|some| some.get(&run).cloned());
         if let Some(owner) = known {
             return Ok(owner);
         }
-        let owner = self.kernel.run(run).inspect(|state| state.principal().id().clone()).await?;
+        let owner =
+            self.kernel.run(run).inspect(|state| Arc::new(state.principal().clone())).await?;
         let [new, old] = &mut *lock(&self.station.owners);
         if new.len() >= OWNERS {
             *old = take(new);

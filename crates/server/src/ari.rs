@@ -146,7 +146,16 @@ async fn in_standing_run<T>(
     intake: &Intake,
     read: impl FnOnce(Fields) -> Result<T, Invalid>,
 ) -> Result<(Run, T), Failure> {
-    let run = intake.app.kernel.standing(principal(intake).await?).await?;
+    let principal = principal(intake).await?;
+    let run = intake.app.kernel.standing(principal.clone()).await?;
+    // It never ends by itself, and replacing it here would drop its labels and its quarantine.
+    if !intake.app.confers(&principal, run.id()).await? {
+        return Err(Failure::forbidden(format!(
+            "this principal's standing run has a role or an attribute that this credential does \
+             not give; an operator can replace it with `writgate runs end {}`",
+            run.id()
+        )));
+    }
     let request = intake.parse(Some(&run), read).await?;
     Ok((run, request))
 }

@@ -199,9 +199,11 @@ impl Intake {
         let allowed = match &self.caller {
             Caller::Operator => true,
             Caller::Host(None) => {
-                // The run of a principal with a key carries roles, which only that key confers.
+                // A run that a key opened carries its roles, also once that key is withdrawn.
                 let owner = self.app.owner(id).await?;
+                let bare = Principal::from(owner.clone());
                 !self.app.credentials.has_key(&owner)
+                    && self.app.confers(&bare, id).await?
                     && self.charge(Account::Principal(owner)).map(|()| true)?
             }
             // A standing run's id follows from its principal, so whether it exists is kept back.

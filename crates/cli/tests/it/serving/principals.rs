@@ -53,3 +53,40 @@ fn a_mistake_among_the_keys_is_placed_and_shows_no_key() {
         assert!(!ran.err.contains("hunter2"));
     }
 }
+
+#[test]
+fn a_standing_run_lends_no_role_that_was_withdrawn() {
+    let machine = Machine::new();
+    let listed = [
+        "{id: gone, key: gone-key, roles: [admin]}",
+        "{id: demoted, key: demoted-key, roles: [admin]}",
+        "{id: moved, key: moved-key, attributes: {tenant: a}}",
+        "{id: kept, key: kept-key, roles: [admin], attributes: {tenant: a}}",
+    ];
+    machine.write("keys.yaml", &format!("principals: [{}]", listed.join(", ")));
+    let sidecar = serve(&machine, "--no-watch --principals ../keys.yaml");
+    let execute = |name: &str, token: &str| {
+        let body = json!({"principalId": name, "toolClass": "file", "action": "read", "params": {"path": "docs/report.md"}});
+        sidecar.post("/execute", token, body).0
+    };
+    for name in ["gone", "demoted", "moved", "kept"] {
+        assert_eq!(execute(name, &format!("{name}-key")), 200);
+    }
+
+    let listed = [
+        "{id: demoted, key: demoted-key}",
+        "{id: moved, key: moved-key, attributes: {tenant: b}}",
+        "{id: kept, key: new-key, roles: [admin, more], attributes: {tenant: a}}",
+    ];
+    machine.write("keys.yaml", &format!("principals: [{}]", listed.join(", ")));
+    assert_eq!(sidecar.post("/v1/policy/reload", OPERATOR, json!({})).0, 200);
+    assert_eq!(execute("kept", "new-key"), 200);
+    for (name, token) in [("gone", HOST), ("demoted", "demoted-key"), ("moved", "moved-key")] {
+        assert_eq!(execute(name, token), 403, "{name}");
+        let status = sidecar.post("/status", OPERATOR, json!({"principalId": name})).1;
+        let run = format!("/v1/runs/{}", text(&status["runId"]));
+        assert_eq!(sidecar.get(&run, HOST).0, 403, "{name}");
+        assert_eq!(sidecar.post(&format!("{run}/end"), OPERATOR, json!({})).0, 200);
+        assert_eq!(execute(name, token), 200, "{name}");
+    }
+}
