@@ -15,7 +15,7 @@ use sha2::Sha256;
 use subtle::ConstantTimeEq;
 use url::{Host, Url};
 use writgate_runtime::Kernel;
-use writgate_runtime::core::{ApprovalId, Timestamp};
+use writgate_runtime::core::{Answer, ApprovalId, Timestamp};
 
 use crate::credentials::{Fingerprint, fingerprint};
 use crate::failure::Failure;
@@ -124,10 +124,15 @@ fn is_local(url: &Url) -> bool {
 }
 
 /// Ties an answer to the very record that asked. The id alone would not: a standing run has the
-/// same one in every ledger.
-async fn ticket(kernel: &Kernel, id: ApprovalId) -> Result<Option<String>, Failure> {
+/// same one in every ledger. One that is not `approvable` is only good for refusing.
+async fn ticket(
+    kernel: &Kernel,
+    id: ApprovalId,
+    approvable: bool,
+) -> Result<Option<String>, Failure> {
+    let purpose = if approvable { "approval ticket" } else { "refusal ticket" };
     let stored = kernel.ledger().records(id.run(), id.seq(), 1).await?;
-    Ok(stored.first().map(|asked| kernel.mac("approval ticket", &asked.hash).to_string()))
+    Ok(stored.first().map(|asked| kernel.mac(purpose, &asked.hash).to_string()))
 }
 
 pub(crate) fn routes() -> Vec<Route> {
@@ -161,8 +166,17 @@ async fn answer(intake: Intake) -> Answered {
         Ok((id, ticket, answer, by.ok_or_else(|| missing("by"))?))
     };
     let (id, given, answer, by) = intake.parse(None, read).await?;
-    if ticket(kernel, id).await? != Some(given) {
-        return Err(Failure::forbidden("that is not the ticket from this approval's notice"));
+    let given = Some(given);
+    if ticket(kernel, id, true).await? != given {
+        if ticket(kernel, id, false).await? != given {
+            return Err(Failure::forbidden("that is not the ticket from this approval's notice"));
+        }
+        if answer != Answer::Refuse {
+            return Err(Failure::forbidden(
+                "a mask in that notice may hide code; approve the call in /console or with \
+                 `writgate approvals approve`, which show all of it",
+            ));
+        }
     }
     approvals::settle(&intake.app, id, answer, &format!("{by} via webhook")).await
 }

@@ -91,12 +91,24 @@ async fn deliver(webhook: &Webhook, kernel: &Kernel, call: &HeldCall) -> Result<
         _ => return Ok(Delivery::Claimed),
     }
 
-    let more = json!({"ticket": ticket(kernel, call.id).await?, "answerPath": ANSWER_PATH});
+    // An operator is shown a text unmasked if a mask could hide code in it. A chat gets no secret,
+    // and so cannot approve what it has not seen.
+    let shown = json!(call.call.args());
+    let mut args = shown.clone();
+    kernel.firewall().redact(&mut args);
+    let approvable = args == shown;
+    let more = json!({
+        "args": args,
+        "approvable": approvable,
+        "ticket": ticket(kernel, call.id, approvable).await?,
+        "answerPath": ANSWER_PATH,
+    });
+    let place = if approvable { "" } else { " in the console" };
     let body = json!({
         "type": "approval.requested",
         "timestamp": call.asked.to_string(),
         // A chat shows this as it is, so it has nothing that an agent wrote.
-        "text": format!("Writgate is holding a call for approval: {}", call.id),
+        "text": format!("Writgate is holding a call for approval{place}: {}", call.id),
         "data": merge(explain_held(kernel, call).await?, more),
     })
     .to_string();

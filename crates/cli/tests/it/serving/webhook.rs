@@ -137,3 +137,26 @@ fn a_webhook_that_takes_no_notice_is_nobody_to_wait_for() {
         machine.run(&format!("sidecar --port 0 --exit-with-stdin --auth-token {SECRET} {flags}"));
     assert!(ran.status == 2 && ran.err.contains("also another credential"), "{}", ran.err);
 }
+
+#[test]
+fn a_chat_gets_no_secret_and_cannot_approve_what_a_mask_may_hide() {
+    let (machine, (flags, notices)) = (Machine::new(), chat(0));
+    let sidecar = serve(&machine, &flags);
+    let run = sidecar.open("ann");
+    let notice = |content: &str| {
+        sidecar.call(&run, "file.write", json!({"path": "a", "content": content}));
+        let notice = next(&notices);
+        assert!(!notice.to_string().contains("hunter2"), "{notice}");
+        notice
+    };
+    let send = |body: String| answer(&sidecar, SECRET, 0, &body, &body);
+
+    let plain = notice("Authorization: Bearer hunter2hunter2hunter2");
+    assert_eq!(plain["data"]["approvable"], true);
+    assert_eq!(send(yes(&plain)), 200);
+
+    let spaced = notice("password: \"correct horse hunter2\"");
+    assert_eq!(spaced["data"]["approvable"], false);
+    assert_eq!(send(yes(&spaced)), 403);
+    assert_eq!(send(yes(&spaced).replace("true", "false")), 200);
+}
