@@ -38,7 +38,9 @@ pub(super) async fn register(asked: Asked) -> Answered {
     let kernel = &asked.current.kernel;
     let mut writes = Vec::new();
     for label in &labels {
-        let origin: String = label.origin.chars().take(MAX_ORIGIN).collect();
+        // Cutting first could hide a secret from the detectors.
+        let masked = kernel.firewall().redact_text(&label.origin);
+        let origin: String = masked.chars().take(MAX_ORIGIN).collect();
         let value = json!({"source": label.source, "origin": origin, "confidence": 1, "addedAt": kernel.now().to_string()});
         let entry =
             |key| Write::Put(Entry::new(key, value.to_string(), Some(kernel.now().after(LIFE))));

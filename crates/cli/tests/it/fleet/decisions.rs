@@ -127,3 +127,13 @@ fn bad_requests_are_refused_with_the_cause() {
     assert_eq!(plane.get("/nowhere", FLEET).0, 404);
     assert_eq!(plane.post("/decision", FLEET, question("r", "read", "a", &"n".repeat(999))).0, 400);
 }
+
+#[test]
+fn a_registered_origin_keeps_no_secret() {
+    let (_machine, plane) = start();
+    let labels = json!([{"source": "web", "origin": "https://ann:hunter2pass@wiki.example/a"}]);
+    let body = json!({"principalId": "ann", "runId": "r", "labels": labels, "resourceIds": ["a"]});
+    assert_eq!(plane.post("/taint/register", FLEET, body).0, 200);
+    let found = plane.post("/taint/query", FLEET, json!({"resourceId": "a"})).1.to_string();
+    assert!(found.contains("@wiki.example/a") && !found.contains("hunter2"), "{found}");
+}
