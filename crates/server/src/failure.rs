@@ -81,6 +81,10 @@ impl Failure {
         Self { retry_after: Some(seconds), ..self }
     }
 
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
     /// Whether it says that the ledger is away.
     pub(crate) fn is_the_ledgers(&self) -> bool {
         [Self::UNAVAILABLE, Self::UNRECORDED].contains(&self.code)

@@ -36,9 +36,9 @@ impl Readiness {
     }
 
     /// A request failed for want of the ledger.
-    pub(crate) fn failed(&self) {
+    pub(crate) fn failed(&self, cause: &str) {
         if !self.away.swap(true, Relaxed) {
-            tracing::error!("the ledger is unavailable; nothing runs until it is back");
+            tracing::error!(cause, "the ledger is unavailable; nothing runs until it is back");
         }
         self.wanted.notify_one();
     }

@@ -62,7 +62,7 @@ async fn serve(station: Arc<Station>, request: Request, route: Arc<Route>) -> Re
     };
     let response = answered.await.unwrap_or_else(|failure| {
         if failure.is_the_ledgers() {
-            station.readiness.failed();
+            station.readiness.failed(failure.message());
         }
         failure.render(route.shape)
     });

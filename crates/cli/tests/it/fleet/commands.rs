@@ -118,3 +118,24 @@ fn hooks_on_two_machines_share_a_ledger_that_either_can_prune() {
     let blocked = hook(&first, "ws/docs/report.md");
     assert!(blocked.contains("deny") && !blocked.contains(PASSWORD), "{blocked}");
 }
+
+#[test]
+fn doctor_looks_into_the_database() {
+    let Some(server) = Server::start() else { return };
+    let (machine, url) = (Machine::new(), server.url(""));
+    let standing = |machine: &Machine, name: &str| {
+        let ran = machine.run(&format!("doctor --json --db {url}"));
+        assert!(!ran.out.contains(PASSWORD), "{}", ran.out);
+        let report: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
+        let mut checks = report["checks"].as_array().unwrap().iter();
+        text(&checks.find(|check| check["name"] == name).unwrap()["status"])
+    };
+    assert_eq!([standing(&machine, "ledger"), standing(&machine, "keys")], ["warning", "ok"]);
+    machine.sidecar_with(POLICY, &format!("--db {url} --auth-token {HOST}")).open("ann");
+    assert_eq!(standing(&machine, "ledger"), "ok");
+    assert_eq!(standing(&Machine::new(), "keys"), "problem");
+    server.run("UPDATE records SET at = at + 1");
+    assert_eq!(standing(&machine, "ledger"), "problem");
+    assert!(server.stop());
+    assert_eq!(standing(&machine, "ledger"), "problem");
+}
