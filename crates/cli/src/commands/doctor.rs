@@ -1,9 +1,8 @@
 use std::path::Path;
 
 use serde_json::json;
-use writgate_audit::Verification;
+use writgate_runtime::Home;
 use writgate_runtime::core::PolicyEngine;
-use writgate_runtime::{Home, Keys};
 use writgate_sandbox::Finding;
 
 use crate::screen::{BAD, FAINT, GOOD, PLAIN, Screen, WARY, count};
@@ -30,14 +29,12 @@ pub(crate) async fn run(settings: &Settings, screen: &mut Screen) -> Result<Outc
     }
     let home = settings.home()?;
     let keys = home.existing_keys();
-    let ledger = ledger(&home, keys.as_ref().ok().and_then(Option::as_ref)).await;
-    let is_made = home.has_ledger() && !matches!(ledger, State::Warning(..));
     checks.push(("state folder".into(), folder(&home)));
     checks.push((
         "keys".into(),
         match &keys {
             Ok(Some(_)) => State::Fine("readable".into()),
-            Ok(None) if is_made => State::Problem(
+            Ok(None) if home.has_ledger() => State::Problem(
                 "there is a ledger, but no keys".into(),
                 "give the kernel's --keys or WRITGATE_HOME".into(),
             ),
@@ -45,7 +42,7 @@ pub(crate) async fn run(settings: &Settings, screen: &mut Screen) -> Result<Outc
             Err(error) => State::Problem(error.to_string(), "restore them from a backup".into()),
         },
     ));
-    checks.push(("ledger".into(), ledger));
+    checks.push(("ledger".into(), ledger(&home).await));
     checks.push((
         "policy".into(),
         policy(settings, &home).unwrap_or_else(|error| {
@@ -99,14 +96,12 @@ fn folder(home: &Home) -> State {
     }
 }
 
-async fn ledger(home: &Home, keys: Option<&Keys>) -> State {
+async fn ledger(home: &Home) -> State {
     let path = home.ledger_path();
     if !home.has_ledger() {
         return State::Fine("none yet; it is made on first use".into());
     }
-    let keys = keys.into_iter().flat_map(Keys::public);
-    let verification = keys.fold(Verification::default(), Verification::trusting);
-    match home.verify_with(verification.checkpoint_dir(home.checkpoint_folder())).await {
+    match home.verify().await {
         Ok(report) => match report.findings.first() {
             Some(finding) => {
                 State::Problem(finding.to_string(), "see `writgate audit verify`".into())
@@ -117,11 +112,6 @@ async fn ledger(home: &Home, keys: Option<&Keys>) -> State {
                 path.display()
             )),
         },
-        // An empty database, which is either new or the wrong one.
-        Err(error) if error.to_string().starts_with("there is no ledger") => State::Warning(
-            format!("none yet in {}; it is made on first use", path.display()),
-            "if there should be one, check --db".into(),
-        ),
         Err(error) => {
             State::Problem(error.to_string(), "restore it, or name another with --db".into())
         }

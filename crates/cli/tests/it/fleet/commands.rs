@@ -130,7 +130,6 @@ fn doctor_looks_into_the_database() {
         let mut checks = report["checks"].as_array().unwrap().iter();
         text(&checks.find(|check| check["name"] == name).unwrap()["status"])
     };
-    assert_eq!([standing(&machine, "ledger"), standing(&machine, "keys")], ["warning", "ok"]);
     machine.sidecar_with(POLICY, &format!("--db {url} --auth-token {HOST}")).open("ann");
     assert_eq!(standing(&machine, "ledger"), "ok");
     assert_eq!(standing(&Machine::new(), "keys"), "problem");
