@@ -15,6 +15,8 @@ use crate::{
 const LISTED: Duration = Duration::from_hours(7 * 24);
 /// How many other parties are looked for at one store or host.
 const PARTIES: usize = 8;
+/// The longest name of a place that is marked.
+const PLACE_BYTES: usize = 1024;
 
 /// A run and its principal.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -209,7 +211,11 @@ impl Gate {
 fn stores(sharing: &Sharing, live: &Attempt) -> (Vec<String>, Vec<String>) {
     let (mut reads, mut writes) = (Vec::new(), Vec::new());
     let overwrites = live.call.capability().as_str() == "file.write";
-    let mut touch = |place: String, access| {
+    let mut touch = |mut place: String, access| {
+        // A ledger's keys are bounded, and the folder above stands for all that is in it.
+        while place.len() > PLACE_BYTES {
+            place.truncate(place.rfind('/').unwrap_or(0));
+        }
         if !overwrites {
             reads.push(format!("{place}/"));
             reads.extend(

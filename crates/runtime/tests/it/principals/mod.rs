@@ -109,3 +109,16 @@ async fn one_host_in_common_raises_an_alert_only_with_a_secret_in_the_window_and
         assert_eq!(rules(&kernel).await, vec!["cross-principal-egress-convergence"; alerts]);
     }
 }
+
+#[tokio::test]
+async fn a_very_long_path_is_marked_under_a_key_that_any_ledger_takes() {
+    let world = World::new();
+    let kernel = world.builder(&policy("")).build().unwrap();
+    let path = format!("shared/{}drop.txt", format!("{}/", "d".repeat(200)).repeat(14));
+    leak(&kernel, &path).await;
+    let marks = kernel.ledger().list("mark/", None, 9, kernel.now()).await.unwrap();
+    assert!(matches!(&marks[..], [mark] if mark.key.len() < 1200));
+    let bob = open(&kernel, "bob").await;
+    drop(bob.call(read(&path)).await.allowed());
+    assert!(is_derived(&bob).await);
+}
