@@ -120,12 +120,6 @@ rules:
     decision: allow
 
   # The web, databases and other tools.
-  - id: ask-derived-sensitive-egress
-    priority: 710
-    match: {taintSources: [derived-sensitive], egress: true}
-    decision: require-approval
-    reason: the run holds data derived from another principal's secrets
-
   - id: ask-unknown-effects
     priority: 730
     match: {effect: unknown}

@@ -191,7 +191,9 @@ fn check_losses<'s>(
     mut strays: impl Iterator<Item = &'s Spot<'s>>,
 ) -> Result<(), Invalid> {
     let lost: BTreeSet<_> = lost.map(|spot| (spot.mask(), spot.label)).collect();
-    if strays.any(|spot| lost.contains(&(spot.mask(), spot.label))) {
+    if strays
+        .any(|spot| [spot.label, spot.head].iter().any(|&name| lost.contains(&(spot.mask(), name))))
+    {
         return Err(Invalid::new(
             "a mask has left the place of its secret, which would be lost; keep the mask under \
              the same name and section, or replace it",

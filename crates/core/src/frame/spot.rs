@@ -18,7 +18,7 @@ pub(super) struct Spot<'a> {
     /// The word just before it on its line, which is most often the secret's name.
     pub(super) label: &'a str,
     /// The first word of its line.
-    head: &'a str,
+    pub(super) head: &'a str,
     /// What stands on the line before the label.
     lead: &'a str,
     line: &'a str,

@@ -27,7 +27,7 @@ fn the_sample_loads_however_it_was_saved() {
             reason.ends_with("review-pushes (Zoë reviews what leaves this machine)"),
             "{reason}"
         );
-        assert_eq!((policy.name(), policy.sequence_count()), ("repo-agent", 10));
+        assert_eq!((policy.name(), policy.sequence_count()), ("repo-agent", 11));
         assert_eq!(policy.warnings(), []);
     }
 }
