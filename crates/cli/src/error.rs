@@ -17,7 +17,7 @@ pub(crate) enum Error {
     #[error(transparent)]
     Kernel(writgate_runtime::Error),
     #[error(transparent)]
-    Gate(#[from] writgate_runtime::core::Error),
+    Gate(writgate_runtime::core::Error),
     #[error(transparent)]
     Ledger(#[from] LedgerError),
     #[error(transparent)]
@@ -72,11 +72,24 @@ impl Error {
     }
 }
 
+impl From<writgate_runtime::core::Error> for Error {
+    fn from(error: writgate_runtime::core::Error) -> Self {
+        match error {
+            // The kernel's own advice is for a host, which can open a run.
+            writgate_runtime::core::Error::UnknownRun(run) => Self::Usage(format!(
+                "there is no run {run} in this ledger; see `writgate runs list`, or check --db"
+            )),
+            other => Self::Gate(other),
+        }
+    }
+}
+
 impl From<writgate_runtime::Error> for Error {
     fn from(error: writgate_runtime::Error) -> Self {
         match error {
             writgate_runtime::Error::Policy(mistakes) => Self::Mistakes(mistakes),
             writgate_runtime::Error::Audit(error) => Self::Audit(error),
+            writgate_runtime::Error::Gate(error) => error.into(),
             writgate_runtime::Error::Io { action, path, source, .. }
                 if source.raw_os_error().is_some() =>
             {

@@ -119,6 +119,17 @@ fn an_agents_text_cannot_drive_the_terminal() {
 }
 
 #[test]
+fn a_halt_that_finds_no_ledger_holds_and_says_so() {
+    let machine = Machine::new();
+    assert_eq!(machine.run("epoch new").status, 1);
+    assert!(!machine.path("state").exists());
+    let ran = machine.run("halt");
+    assert!(ran.status == 0 && ran.err.contains("there was no ledger at"), "{}", ran.err);
+    assert_eq!(machine.json("epoch show")["halted"], true);
+    assert_eq!(machine.run("halt").err, "");
+}
+
+#[test]
 fn doctor_knows_of_a_halt() {
     let machine = Machine::new();
     drop(machine.sidecar("extends: safe"));

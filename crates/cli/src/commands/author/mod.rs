@@ -60,7 +60,7 @@ pub(crate) async fn run(
 }
 
 /// The policy to use. One that was found in the working directory must be trusted.
-fn trusted_policy(settings: &Settings) -> Result<PolicyChoice, Error> {
+pub(super) fn trusted_policy(settings: &Settings) -> Result<PolicyChoice, Error> {
     let policy = settings.policy()?;
     if settings.policy_was_found()
         && !settings.home()?.trusts(&policy.load(&settings.rooted().places()?)?)

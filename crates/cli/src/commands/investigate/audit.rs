@@ -23,7 +23,7 @@ pub(crate) enum Action {
     Verify(Trust),
     /// Print every record, oldest run first
     #[command(
-        after_help = "Example:\n  writgate audit export --format csv --since 30d --out march.csv"
+        after_help = "Example:\n  writgate audit export --format csv --since 30d --out month.csv"
     )]
     Export(Box<export::Args>),
     /// Sign all that is unsigned now, and bring the checkpoint sink up to date
@@ -140,7 +140,7 @@ async fn checkpoint(
     file: Option<PathBuf>,
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
-    let mut out = file.as_deref().map(|file| Output::to(Some(file))).transpose()?;
+    let mut out = file.as_deref().map(|file| Output::to(settings, Some(file))).transpose()?;
     let copy = NamedTempFile::new()?;
     settings.archive(None)?.flush().await?;
     settings.archive(Some(copy.path()))?.flush().await?;

@@ -6,6 +6,7 @@ use writgate_forensics::{Compliance, Control, Standing};
 use super::audit::Trust;
 use super::output::Output;
 use super::progress::Progress;
+use crate::commands::author::trusted_policy;
 use crate::screen::{BAD, BOLD, FAINT, GOOD, PLAIN, Screen, WARY};
 use crate::settings::Settings;
 use crate::{Error, Outcome};
@@ -27,8 +28,7 @@ pub(super) async fn run(
     args: Args,
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
-    let scratch = settings.rooted().policy(settings.policy()?).offline();
-    let scratch = scratch.build()?;
+    let scratch = settings.rooted().policy(trusted_policy(settings)?).offline().build()?;
     let verified = match args.trust.verify(settings).await {
         Err(Error::Audit(AuditError::Missing(_))) if settings.is_fresh()? => None,
         verified => Some(verified?),
@@ -48,7 +48,7 @@ pub(super) async fn run(
             true => format!("{}\n", serde_json::json!(report)),
             false => report.markdown(),
         };
-        let mut out = Output::to(args.out.as_deref())?;
+        let mut out = Output::to(settings, args.out.as_deref())?;
         out.write(screen, &text)?;
         out.finish(screen)?;
         return Ok(Outcome::fine_if(report.is_clean()));

@@ -48,11 +48,11 @@ pub(crate) async fn export(
         Some(name) => vec![named(&*ledger, name).await?],
         None => all_runs(&*ledger).await?,
     };
-    let (mut out, mut exporter) = (Output::to(file)?, Exporter::new(format));
-    let mut walk = Walk::over(&*ledger, &runs, "exporting").await;
-    if out.is_stdout() {
-        walk.progress.yield_to_stdout();
+    let (mut out, mut exporter) = (Output::to(settings, file)?, Exporter::new(format));
+    if matches!(format, Format::Csv) && out.is_stdout() && screen.is_json() {
+        return Err(Error::usage("CSV is no JSON; give --out a file, or leave out --json"));
     }
+    let mut walk = Walk::over(&*ledger, &runs, "exporting").await.writing_to(&out);
     out.write(screen, &exporter.header())?;
     while let Some(page) = walk.next(screen).await? {
         for stored in &page.records {

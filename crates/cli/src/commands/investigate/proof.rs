@@ -90,10 +90,10 @@ pub(super) async fn issue(
     let key = settings.ledger_keys()?.checkpoint_key();
     let receipt = Receipt::of_record(&*ledger, CallId::new(run, seq)).await?;
     let report = Trust::default().verify(settings).await?;
-    if taints(&report, &[run]) {
+    if may_concern(&report, &[run]) {
         return refuse(&report, "a signature would vouch for damaged records", screen);
     }
-    let mut out = Output::to(args.out.as_deref())?;
+    let mut out = Output::to(settings, args.out.as_deref())?;
     out.write(screen, &format!("{:#}\n", receipt.sign(&key)?))?;
     out.finish(screen).map(|()| Outcome::Fine)
 }
@@ -123,16 +123,13 @@ pub(super) async fn bundle(
     }
     let key = settings.ledger_keys()?.checkpoint_key();
     let report = Trust::default().verify(settings).await?;
-    if taints(&report, &runs) {
+    if may_concern(&report, &runs) {
         let why = "a seal would vouch for damaged records; `trace --export` saves them unsigned";
         return refuse(&report, why, screen);
     }
-    let (mut out, mut writer) = (Output::to(args.out.as_deref())?, TraceWriter::default());
+    let (mut out, mut writer) = (Output::to(settings, args.out.as_deref())?, TraceWriter::default());
     out.write(screen, &TraceWriter::opening(&*ledger, &runs, Map::new()).await?)?;
-    let mut walk = Walk::over(&*ledger, &runs, "bundling").await;
-    if out.is_stdout() {
-        walk.progress.yield_to_stdout();
-    }
+    let mut walk = Walk::over(&*ledger, &runs, "bundling").await.writing_to(&out);
     while let Some(page) = walk.next(screen).await? {
         page.records.iter().try_for_each(|stored| out.write(screen, &writer.record(stored)))?;
     }
@@ -146,7 +143,7 @@ pub(super) async fn bundle(
 }
 
 /// Whether a finding may concern one of `runs`.
-fn taints(report: &Report, runs: &[RunId]) -> bool {
+fn may_concern(report: &Report, runs: &[RunId]) -> bool {
     let concerns = |name: &String| name.parse().is_ok_and(|run| runs.contains(&run));
     report.more_findings > 0 || report.findings.iter().any(|f| f.run.as_ref().is_none_or(concerns))
 }
@@ -180,6 +177,11 @@ pub(super) fn check_receipt(
     let Signed { file, public_key } = &args.signed;
     let whole = read_json(input(file)?).map_err(about(file))?;
     if whole.get("seal").is_some() {
+        // A seal says nothing of the arguments that were asked about, and stdin is used up.
+        if args.args.is_some() || args.request.is_some() || file == Path::new("-") {
+            let why = "this is an evidence bundle and no receipt; use `writgate verify-bundle`";
+            return Err(Error::usage(why));
+        }
         return check_bundle(settings, &args.signed, screen);
     }
     let receipt = whole.get("receipt").unwrap_or(&whole);

@@ -7,7 +7,7 @@ use writgate_runtime::core::{
 
 use crate::Error;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(super) struct Which {
     /// The run, the start of its id, one of its calls, or `kernel` for the kernel's own records
     /// [default: the latest]
@@ -30,7 +30,9 @@ impl Which {
             for run in all_runs(ledger).await? {
                 runs.extend(self.admits(ledger, run).await.then_some(run));
             }
-            return Ok(runs);
+            // A misspelt principal must not pass for a replay that found nothing wrong.
+            let is_unknown = runs.is_empty() && self.principal.is_some();
+            return if is_unknown { Err(self.none()) } else { Ok(runs) };
         }
         Ok(vec![match &self.run {
             Some(name) => named(ledger, name).await?,
@@ -62,13 +64,14 @@ impl Which {
             }
             after = Some(*last);
         }
-        if let Some((_, run)) = best {
-            return Ok(run);
-        }
-        Err(Error::usage(match &self.principal {
+        best.map(|(_, run)| run).ok_or_else(|| self.none())
+    }
+
+    fn none(&self) -> Error {
+        Error::usage(match &self.principal {
             Some(name) => format!("this ledger holds no run of {name}; see `writgate runs list`"),
             None => "this ledger holds no run yet; make a call first, or check --db".into(),
-        }))
+        })
     }
 }
 
@@ -77,23 +80,21 @@ pub(super) async fn named(ledger: &dyn Ledger, name: &str) -> Result<RunId, Erro
     let name = name.trim().to_lowercase();
     let by_call = || name.parse::<CallId>().map(CallId::run);
     let by_question = || name.parse::<ApprovalId>().map(ApprovalId::run);
-    match name.parse::<RunId>().or_else(|why| by_call().or_else(|_| by_question()).or(Err(why))) {
+    match name.parse::<RunId>().or_else(|_| by_call()).or_else(|_| by_question()) {
         // A part that cannot be read is reported in its place.
         Ok(run) if ledger.records(run, 0, 1).await.is_ok_and(|first| first.is_empty()) => {
             Err(GateError::UnknownRun(run).into())
         }
         Ok(run) => Ok(run),
-        Err(_) if name == "latest" => {
-            Which { run: None, latest: true, all: false, principal: None }.last(ledger).await
-        }
-        Err(why) => {
+        Err(_) if name == "latest" => Which::default().last(ledger).await,
+        Err(_) => {
             let start = format!("run_{}", name.trim_start_matches("run_"));
             let mut runs = all_runs(ledger).await?;
             runs.retain(|run| run.to_string().starts_with(&start));
             match runs.as_slice() {
                 [run] => Ok(*run),
-                [] => Err(Error::usage(format!("no run is called that; {why}"))),
-                _ => Err(Error::usage("several runs begin like that; give more of the id")),
+                [] => Err(Error::usage(format!("no run begins with {start}; see `writgate runs list`"))),
+                _ => Err(Error::usage(format!("several runs begin with {start}; give more of the id"))),
             }
         }
     }

@@ -55,11 +55,12 @@ pub(super) async fn run(
         Err(Error::Usage(_)) if watches => Vec::new(),
         runs => runs?,
     };
-    if is_page {
-        return page(ledger, &runs, &viewer.filter, file.as_deref(), screen).await;
-    }
     if file.is_some() || (screen.is_json() && !follow) {
-        return write(ledger, &runs, &viewer.filter, file.as_deref(), screen).await;
+        let out = Output::to(settings, file.as_deref())?;
+        return match is_page {
+            true => page(ledger, &runs, &viewer.filter, out, screen).await,
+            false => write(ledger, &runs, &viewer.filter, out, screen).await,
+        };
     }
 
     let mut walk = Walk::over(ledger, &runs, "reading").await;
@@ -82,7 +83,7 @@ pub(super) async fn run(
                 }
             }
             if viewer.has_quit {
-                return Ok(Outcome::Fine);
+                return Ok(Outcome::fine_if(viewer.summary.damaged == 0 && !walk.is_damaged));
             }
         }
     }
@@ -103,19 +104,19 @@ async fn page(
     ledger: &dyn Ledger,
     runs: &[RunId],
     filter: &Filter,
-    file: Option<&Path>,
+    mut out: Output,
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
     let [run] = runs else { return Err(Error::usage("a page shows one run; name it")) };
-    let (mut out, mut html) = (Output::to(file)?, Vec::new());
     if out.is_stdout() && screen.is_json() {
         return Err(Error::usage("a page is no JSON; give --html a file"));
     }
+    let mut html = Vec::new();
     let summary = write_page(ledger, *run, filter, &mut html).await?;
     out.write(screen, &String::from_utf8_lossy(&html))?;
     out.finish(screen)?;
     if summary.damaged > 0 {
-        screen::note(BAD, "damaged", &"the page marks the records that are");
+        screen::note(BAD, "damaged", &"the page marks the damaged records; run `writgate audit verify`");
     }
     Ok(Outcome::fine_if(summary.damaged == 0))
 }
@@ -124,7 +125,7 @@ async fn write(
     ledger: &dyn Ledger,
     runs: &[RunId],
     filter: &Filter,
-    file: Option<&Path>,
+    mut out: Output,
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
     let mut about = Map::new();
@@ -137,13 +138,9 @@ async fn write(
         }
     }
     about.extend((!filter.is_empty()).then(|| ("filtered".into(), true.into())));
-    let (mut out, mut writer, mut narrator) =
-        (Output::to(file)?, TraceWriter::default(), Narrator::default());
+    let (mut writer, mut narrator) = (TraceWriter::default(), Narrator::default());
     out.write(screen, &TraceWriter::opening(ledger, runs, about).await?)?;
-    let mut walk = Walk::over(ledger, runs, "exporting").await;
-    if out.is_stdout() {
-        walk.progress.yield_to_stdout();
-    }
+    let mut walk = Walk::over(ledger, runs, "exporting").await.writing_to(&out);
     while let Some(page) = walk.next(screen).await? {
         for stored in &page.records {
             let moment = narrator.tell(stored);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use writgate_forensics::{Cursor, Moment};
 use writgate_runtime::core::{Ledger, RunId, RunState, Status, Stored};
 
+use super::output::Output;
 use super::progress::Progress;
 use super::select::Which;
 use crate::Error;
@@ -58,6 +59,14 @@ impl<'a> Walk<'a> {
         let (waiting, progress) = (runs.iter().copied().collect(), Progress::new(doing));
         let (places, runs) = (BTreeMap::new(), runs.len() as u64);
         Self { ledger, waiting, places, follow: None, progress, runs, records, is_damaged: false }
+    }
+
+    /// For records that are written to `out`: the bar gives way if that is the same terminal.
+    pub(super) fn writing_to(self, out: &Output) -> Self {
+        if out.is_stdout() {
+            self.progress.yield_to_stdout();
+        }
+        self
     }
 
     /// Goes on until the one run ends.

@@ -6,7 +6,7 @@ use writgate_runtime::{Builder, Kernel, Preset};
 
 use super::Why;
 use crate::commands::conclude;
-use crate::screen::{Screen, count};
+use crate::screen::{self, Screen, WARY, count};
 use crate::settings::{Settings, operator_name};
 use crate::{Error, Outcome};
 
@@ -45,13 +45,12 @@ pub(crate) async fn epoch(
     action: Epoch,
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
+    // Neither looking nor an order that must be refused makes a ledger: one in memory is as empty.
+    let kernel = if settings.is_fresh()? { idle().build()? } else { settings.operator()? };
     if let Epoch::New(why) = action {
-        let kernel = open(settings)?;
         let reply = kernel.new_epoch(&operator_name(), &why.reason).await?;
         return conclude(&kernel, reply, describe(&kernel).await?, screen).await;
     }
-    // Looking makes no ledger: one in memory is as empty.
-    let kernel = if settings.is_fresh()? { inert().build()? } else { settings.operator()? };
     let (text, json) = describe(&kernel).await?;
     screen.line(text)?;
     screen.json(&json)?;
@@ -91,12 +90,18 @@ pub(crate) async fn alerts(settings: &Settings, screen: &mut Screen) -> Result<O
 /// A halt must be possible before anything has run, too.
 fn open(settings: &Settings) -> Result<Kernel, Error> {
     if settings.is_fresh()? {
-        return Ok(inert().home(settings.home()?).build()?);
+        let home = settings.home()?;
+        let path = home.ledger_path().display().to_string();
+        let kernel = idle().home(home).build()?;
+        // Whoever means to halt a kernel that records elsewhere must not think it done.
+        let why = format!("there was no ledger at {path}; to reach another kernel, give its --db");
+        screen::note(WARY, "note", &why);
+        return Ok(kernel);
     }
     settings.operator()
 }
 
-fn inert() -> Builder {
+fn idle() -> Builder {
     Kernel::builder().preset(Preset::DenyAll).root("/")
 }
 

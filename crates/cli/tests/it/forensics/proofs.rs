@@ -139,6 +139,23 @@ fn a_bundle_verifies_with_only_a_key_and_shows_any_change() {
 }
 
 #[test]
+fn a_bundle_does_not_pass_for_a_receipt_of_given_arguments() {
+    let (machine, ..) = incident();
+    says(&machine, "audit bundle --out b.json", 0, &[]);
+    says(&machine, r#"verify-receipt b.json --args {"path":"a"}"#, 2, &["verify-bundle"]);
+    says(&machine, "verify-receipt b.json", 0, &["valid: 4 records"]);
+}
+
+#[test]
+fn a_policy_that_was_found_is_reported_on_only_once_it_is_trusted() {
+    let machine = Machine::new();
+    machine.write("ws/writgate.yaml", "name: found\nextends: safe");
+    says(&machine, "compliance-report", 2, &["writgate policy trust"]);
+    machine.json("policy trust");
+    assert_eq!(machine.json("compliance-report")["policy"], "found");
+}
+
+#[test]
 fn a_run_whose_tail_was_cut_gets_no_signature_and_its_neighbour_does() {
     let (machine, honest, _) = incident();
     sql(&machine, "DELETE FROM records WHERE seq = 3");

@@ -137,3 +137,43 @@ fn exported_events_carry_the_verdict_and_no_file_replaces_the_ledger() {
     says(&machine, "audit export --out ../state/ledger.db", 2, &["is a database"]);
     says(&machine, "audit verify", 0, &["Read 6 records"]);
 }
+
+#[test]
+fn no_output_replaces_a_policy_a_key_or_a_checkpoint_and_an_earlier_output_is_replaced() {
+    let (machine, ..) = incident();
+    let logs = std::fs::read_dir(machine.path("state/checkpoints")).unwrap();
+    let mut own = Vec::from_iter(logs.map(|log| log.unwrap().path()));
+    own.extend(["policy.yaml", "state/keys/keys.json"].map(|name| machine.path(name)));
+    for file in own.iter().filter(|file| file.is_file()) {
+        let before = std::fs::read(file).unwrap();
+        for command in ["trace", "audit export", "audit bundle", "receipt", "compliance-report"] {
+            let line = format!("{command} --out {}", file.display());
+            says(&machine, &line, 2, &["write to another file"]);
+        }
+        assert_eq!(std::fs::read(file).unwrap(), before);
+    }
+    for file in ["run.json", "run.json", "../state/run.json", "../state/run.json"] {
+        says(&machine, &format!("trace --out {file}"), 0, &["wrote"]);
+    }
+}
+
+#[test]
+fn a_name_that_fits_no_run_is_an_error_with_a_next_step() {
+    let (machine, ..) = incident();
+    for line in [
+        "trace nobody",
+        "runs end run_00000000000000ff",
+        "revoke grant_00000000000000ff_1",
+        "replay --all --principal nobody",
+    ] {
+        says(&machine, line, 2, &["`writgate runs list`"]);
+    }
+    says(&machine, "replay --all --principal ann", 0, &["the same"]);
+}
+
+#[test]
+fn with_json_no_csv_reaches_stdout() {
+    let (machine, ..) = incident();
+    assert_eq!(says(&machine, "audit export --format csv --json", 2, &["--out"]), "");
+    assert_eq!(machine.json("audit export --out all.csv")["file"], "all.csv");
+}
