@@ -11,6 +11,7 @@
 //!
 //! `MANUAL_PAGE=hooks` checks one page.
 
+mod codes;
 mod completions;
 mod files;
 mod help;
