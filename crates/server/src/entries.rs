@@ -1,7 +1,7 @@
 //! What a server keeps in the ledger beside the records, so that it holds on every replica.
 
 use writgate_runtime::Kernel;
-use writgate_runtime::core::{Commit, Durability, LedgerError, RunId, Write};
+use writgate_runtime::core::{Commit, Durability, Entry, LedgerError, Write};
 
 pub(crate) async fn read(kernel: &Kernel, key: &str) -> Result<Option<String>, LedgerError> {
     Ok(kernel.ledger().get(&[key.into()], kernel.now()).await?.pop().flatten())
@@ -16,8 +16,23 @@ pub(crate) async fn write_durably(kernel: &Kernel, writes: Vec<Write>) -> Result
     commit(kernel, writes, Durability::Power).await
 }
 
+/// Sets `entry` unless its key is taken, and gives the value that the key then has.
+pub(crate) async fn claim(
+    kernel: &Kernel,
+    entry: Entry,
+    needs: Durability,
+) -> Result<String, LedgerError> {
+    commit(kernel, vec![Write::PutNew(entry.clone())], needs).await?;
+    if let Some(holder) = read(kernel, &entry.key).await? {
+        return Ok(holder);
+    }
+    // A commit with no record tells the ledger no time, so an expired entry was in the way.
+    let value = entry.value.clone();
+    commit(kernel, vec![Write::Put(entry)], needs).await.map(|()| value)
+}
+
 async fn commit(kernel: &Kernel, writes: Vec<Write>, needs: Durability) -> Result<(), LedgerError> {
-    let mut commit = Commit::new(RunId::KERNEL, 0);
-    (commit.writes, commit.durability) = (writes, needs);
+    let mut commit = Commit::of_writes(writes);
+    commit.durability = needs;
     kernel.ledger().commit(commit).await.map(drop)
 }

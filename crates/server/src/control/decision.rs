@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use writgate_forensics::{Receipt, ReceiptRequest};
-use writgate_runtime::core::{Decided, Entry, Error as GateError, Invalid, PrincipalId, Write};
+use writgate_runtime::core::{Decided, Durability, Entry, Error as GateError, Invalid, PrincipalId};
 use writgate_runtime::{Error, Kernel, Reply, Request};
 
 use super::plane::Current;
@@ -110,11 +110,6 @@ pub(super) fn name(fields: &mut Fields, field: &'static str) -> Result<String, I
 async fn claim(kernel: &Kernel, nonce: &str) -> Result<bool, Failure> {
     let key = format!("control/nonce/{}", kernel.mac("nonce", nonce.as_bytes()));
     let ours = getrandom::u64().map_err(|why| Failure::unavailable(why.to_string()))?.to_string();
-    let entry = Entry::new(key.clone(), ours.clone(), Some(kernel.now().after(WINDOW)));
-    entries::write_durably(kernel, vec![Write::PutNew(entry.clone())]).await?;
-    match entries::read(kernel, &key).await? {
-        Some(first) => Ok(first == ours),
-        // An entry that has expired and is not yet swept was in the way.
-        None => Ok(entries::write_durably(kernel, vec![Write::Put(entry)]).await.map(|()| true)?),
-    }
+    let entry = Entry::new(key, ours.clone(), Some(kernel.now().after(WINDOW)));
+    Ok(entries::claim(kernel, entry, Durability::Power).await? == ours)
 }

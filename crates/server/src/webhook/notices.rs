@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 use writgate_runtime::Kernel;
-use writgate_runtime::core::{ApprovalId, Entry, HeldCall, Write};
+use writgate_runtime::core::{ApprovalId, Durability, Entry, HeldCall, Write};
 
 use super::{ANSWER_PATH, Webhook, ticket};
 use crate::app::Station;
@@ -80,10 +80,9 @@ async fn round(
 async fn deliver(webhook: &Webhook, kernel: &Kernel, call: &HeldCall) -> Result<Delivery, Failure> {
     let (ledger, key) = (kernel.ledger(), format!("sidecar/notice/{}", call.id));
     let claim = Entry::new(key.clone(), ledger.instance().into(), Some(kernel.now().after(CLAIM)));
-    entries::write(kernel, Write::PutNew(claim)).await?;
-    match entries::read(kernel, &key).await?.as_deref() {
-        Some(SENT) => return Ok(Delivery::Done),
-        Some(claimant) if claimant == ledger.instance() => {}
+    match entries::claim(kernel, claim, Durability::Process).await?.as_str() {
+        SENT => return Ok(Delivery::Done),
+        claimant if claimant == ledger.instance() => {}
         _ => return Ok(Delivery::Claimed),
     }
 

@@ -126,6 +126,20 @@ fn two_sidecars_on_a_ledger_send_each_notice_once() {
 }
 
 #[test]
+fn a_notice_whose_claim_has_lapsed_is_sent_though_nothing_else_is_recorded() {
+    let (machine, (flags, notices)) = (Machine::new(), chat(0));
+    let sidecar = serve(&machine, "");
+    let id = text(&write(&sidecar, &sidecar.open("ann"), "a")["approvalId"]);
+    drop(sidecar);
+    let lapsed = "INSERT INTO entries SELECT 'sidecar/notice/' || ?1, 'x', max(at) + 1 FROM records";
+    let ledger = rusqlite::Connection::open(machine.path("state/ledger.db")).unwrap();
+    ledger.execute(lapsed, [&id]).unwrap();
+
+    let _sidecar = serve(&machine, &flags);
+    assert_eq!(next(&notices)["data"]["approvalId"], id);
+}
+
+#[test]
 fn a_webhook_that_takes_no_notice_is_nobody_to_wait_for() {
     let (machine, (flags, _)) = (Machine::new(), chat(usize::MAX));
     let sidecar = machine.sidecar_with(CAREFUL, &format!("--auth-token {HOST} {flags}"));
