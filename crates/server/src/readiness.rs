@@ -78,7 +78,7 @@ pub(crate) fn unready() -> Failure {
     Failure::unavailable("the ledger is unavailable, so nothing ran; try again shortly")
 }
 
-async fn try_commit(kernel: &Kernel) -> Result<(), LedgerError> {
+pub(crate) async fn try_commit(kernel: &Kernel) -> Result<(), LedgerError> {
     // A new value each time, or a store might skip the write that a full disk would fail.
     let entry = Entry::new("sidecar/ready".into(), kernel.now().to_string(), None);
     entries::write(kernel, Write::Put(entry)).await

@@ -19,9 +19,9 @@ use crate::credentials::Caller;
 use crate::failure::{Failure, Shape, respond, respond_as};
 use crate::fields::{self, Fields};
 use crate::net::Link;
+use crate::readiness;
 use crate::routes::Answered;
 use crate::v1::wire::took_effect;
-use crate::{entries, readiness};
 
 /// How long a sidecar that has the latest bundle waits for the next.
 pub(super) const LONG_POLL: Duration = Duration::from_secs(20);
@@ -107,7 +107,7 @@ impl Asked {
 }
 
 async fn ready(State(plane): State<Arc<Plane>>) -> Response {
-    match entries::write_durably(&plane.current().kernel, Vec::new()).await {
+    match readiness::try_commit(&plane.current().kernel).await {
         Ok(()) => respond(StatusCode::OK, &json!({"status": "ok"})),
         Err(_) => readiness::unready().render(Shape::V1),
     }
