@@ -4,20 +4,23 @@ use serde_json::{Value, json};
 use writgate_runtime::Request;
 use writgate_runtime::core::{Args, CallId, CapabilityId, GrantRequest, Invalid, Lease, Statement};
 
-use super::wire::{checked, framed, granted, took_effect, verdict};
+use super::receipts;
+use super::wire::{checked, framed, granted, say, took_effect, verdict};
 use crate::failure::Failure;
 use crate::fields::Fields;
 use crate::intake::{Intake, Needs};
 use crate::routes::Answered;
 
 pub(crate) async fn call(intake: Intake) -> Answered {
-    let run = intake.run(Needs::Agent).await?;
-    verdict(run.call(intake.parse(Some(&run), request).await?).await?, framed)
+    let (run, wanted) = (intake.run(Needs::Agent).await?, receipts::wanted(&intake)?);
+    let reply = run.call(intake.parse(Some(&run), request).await?).await?;
+    receipts::send(say(&reply, framed), wanted).await
 }
 
 pub(crate) async fn check(intake: Intake) -> Answered {
-    let run = intake.run(Needs::Agent).await?;
-    verdict(run.check(intake.parse(Some(&run), request).await?).await?, checked)
+    let (run, wanted) = (intake.run(Needs::Agent).await?, receipts::wanted(&intake)?);
+    let reply = run.check(intake.parse(Some(&run), request).await?).await?;
+    receipts::send(say(&reply, checked), wanted).await
 }
 
 /// Results vouch for values, so code that the model can influence must not report them.

@@ -79,16 +79,12 @@ pub(crate) fn routes() -> Vec<Route> {
             .about("Halt a run")
             .takes(REASON)
             .gives(200, "Run"),
-        Route::post("/v1/runs/{run}/calls", Needs::Agent, |intake| {
-            receipts::offered(intake, calls::call)
-        })
+        Route::post("/v1/runs/{run}/calls", Needs::Agent, calls::call)
         .query(receipts::QUERY)
         .about("Decide a call, and carry it out")
         .takes(CALL)
         .gives(200, "Reply"),
-        Route::post("/v1/runs/{run}/checks", Needs::Agent, |intake| {
-            receipts::offered(intake, calls::check)
-        })
+        Route::post("/v1/runs/{run}/checks", Needs::Agent, calls::check)
         .query(receipts::QUERY)
         .about("Decide a call that the caller will carry out")
         .takes(CALL)

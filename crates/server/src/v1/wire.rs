@@ -20,7 +20,7 @@ pub(super) struct Said<'a> {
     verdict: Decided,
     code: Code,
     reason: String,
-    call_id: CallId,
+    pub(super) call_id: CallId,
     #[serde(skip_serializing_if = "Option::is_none")]
     rule: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -30,12 +30,17 @@ pub(super) struct Said<'a> {
     more: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     frame: Option<&'a Frame>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) receipt: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) receipt_error: Option<String>,
 }
 
 impl Said<'_> {
     fn new(verdict: Decided, code: Code, reason: String, call_id: CallId) -> Self {
         let (rule, approval_id, more, frame) = (None, None, None, None);
-        Self { verdict, code, reason, call_id, rule, approval_id, more, frame }
+        let (receipt, receipt_error) = (None, None);
+        Self { verdict, code, reason, call_id, rule, approval_id, more, frame, receipt, receipt_error }
     }
 
     pub(super) fn send(&self) -> Response {
@@ -45,7 +50,12 @@ impl Said<'_> {
 
 /// Any verdict, as a 200. `done` gives the body of an allow.
 pub(super) fn verdict<T>(reply: Reply<T>, done: fn(&T) -> Said<'_>) -> Answered {
-    let said = match &reply {
+    Ok(say(&reply, done).send())
+}
+
+/// The body of any verdict.
+pub(super) fn say<T>(reply: &Reply<T>, done: fn(&T) -> Said<'_>) -> Said<'_> {
+    match reply {
         Reply::Done(value) => done(value),
         Reply::Pending(held) => {
             let (question, id) = (&held.question, held.approval);
@@ -59,8 +69,7 @@ pub(super) fn verdict<T>(reply: Reply<T>, done: fn(&T) -> Said<'_>) -> Answered 
             let said = Said::new(Decided::Deny, denial.code, denial.reason.clone(), denied.call);
             Said { rule: denial.rule.as_deref(), ..said }
         }
-    };
-    Ok(said.send())
+    }
 }
 
 /// What a route that is no call has done. If the run's state forbade it, that is a 409.
