@@ -101,6 +101,7 @@ impl Credentials {
     }
 
     /// Whether any operator has a key of their own.
+    #[doc(hidden)]
     pub fn names_operators(&self) -> bool {
         self.known.values().any(|holder| matches!(holder, Holder::Operator(Some(_))))
     }

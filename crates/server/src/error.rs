@@ -18,8 +18,16 @@ pub enum Error {
     )]
     OpenBeyondLoopback(SocketAddr),
     /// The address cannot be listened on.
-    #[error("cannot listen there: {0}; choose another --host or --port")]
-    Listen(#[source] io::Error),
+    #[error("cannot listen on port {port} of {host}: {source}; choose another --host or --port")]
+    #[non_exhaustive]
+    Listen {
+        /// The name or address that was given.
+        host: String,
+        /// The port that was given.
+        port: u16,
+        /// What the system said.
+        source: io::Error,
+    },
     /// The kernel failed.
     #[error(transparent)]
     Kernel(#[from] writgate_runtime::Error),

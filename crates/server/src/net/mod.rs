@@ -106,15 +106,20 @@ impl Listener {
     pub(crate) async fn bind(listen: &Listen) -> Result<Self, Error> {
         let tcp = match &listen.tcp {
             Some((host, port)) => {
-                let wanted = lookup_host((host.as_str(), *port)).await.map_err(Error::Listen)?;
+                let fail = |source| Error::Listen { host: host.clone(), port: *port, source };
+                let wanted = lookup_host((host.as_str(), *port)).await.map_err(fail)?;
                 let wanted: Vec<_> = wanted.collect();
                 let reachable = wanted.iter().find(|address| !address.ip().is_loopback());
                 if let Some(address) = reachable.filter(|_| listen.loopback_only) {
                     return Err(Error::OpenBeyondLoopback(*address));
                 }
-                let tcp = TcpListener::bind(wanted.as_slice()).await.map_err(Error::Listen)?;
-                let address = tcp.local_addr().map_err(Error::Listen)?;
+                let tcp = TcpListener::bind(wanted.as_slice()).await.map_err(fail)?;
+                let address = tcp.local_addr().map_err(fail)?;
                 Some((tcp, address))
+            }
+            None if listen.tls.is_some() => {
+                let why = "TLS is for a port; add --port, or leave out --tls-cert";
+                return Err(Error::Setting(why.into()));
             }
             None if cfg!(unix) && listen.socket.is_some() => None,
             None => {

@@ -69,6 +69,7 @@ impl Webhook {
     }
 
     /// Whether notices, which show arguments, would cross a network in the clear.
+    #[doc(hidden)]
     pub fn is_exposed(&self) -> bool {
         self.url.scheme() == "http" && !is_local(&self.url)
     }

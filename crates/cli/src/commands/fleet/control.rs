@@ -36,7 +36,7 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Write every record of the control plane as a line of JSON
+    /// Write every record of the ledger as a line of JSON
     #[command(after_help = "Example:\n  writgate control-plane export-audit --out audit.jsonl")]
     ExportAudit {
         /// Write to this file

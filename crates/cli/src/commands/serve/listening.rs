@@ -35,7 +35,7 @@ pub(super) struct ListenArgs {
 }
 
 impl ListenArgs {
-    pub(super) fn listen(&self, tls: Option<Tls>) -> Result<Listen, Error> {
+    pub(super) fn listen(&self, tls: Option<Tls>) -> Listen {
         let mut listen = Listen::default()
             .max_connections(self.max_connections.get())
             .grace(Duration::from_secs(self.shutdown_grace.into()));
@@ -45,10 +45,8 @@ impl ListenArgs {
         if self.socket.is_none() || self.host.is_some() || self.port.is_some() {
             listen =
                 listen.tcp(self.host.as_deref().unwrap_or("127.0.0.1"), self.port.unwrap_or(8787));
-        } else if tls.is_some() {
-            return Err(Error::usage("TLS is for a port; add --port, or leave out --tls-cert"));
         }
-        Ok(tls.into_iter().fold(listen, Listen::tls))
+        tls.into_iter().fold(listen, Listen::tls)
     }
 
     /// Completes when it is time to stop. Call it before anyone can know the port, so that no

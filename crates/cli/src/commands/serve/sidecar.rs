@@ -62,7 +62,7 @@ pub(crate) struct Args {
     /// The same as --db
     #[arg(long, value_name = "PATH|URL")]
     pub(super) audit_log: Option<PathBuf>,
-    /// Also append a copy of every record to this file, as JSON Lines
+    /// Also append each record that this sidecar makes to this file, as JSON Lines
     #[arg(long, value_name = "PATH")]
     pub(super) jsonl_sink: Option<PathBuf>,
     #[command(flatten)]
@@ -84,7 +84,7 @@ pub(crate) async fn run(
     }
     let reloading = Reloading::new(&recipe)?;
     let tls = args.listen.tls.load()?;
-    let listen = args.listen.listen(tls.clone())?;
+    let listen = args.listen.listen(tls.clone());
     let (kernel, credentials) = (recipe.kernel(None)?, recipe.credentials()?);
     let (options, webhook_secret) = options(&recipe, &credentials)?;
 
