@@ -34,7 +34,7 @@ struct LineHash(#[serde(with = "crate::chain::as_hex")] Hash);
 
 impl Checkpoint {
     /// The version of the format that is written and read.
-    pub const VERSION: u64 = 1;
+    pub(crate) const VERSION: u64 = 1;
 
     /// Reads a line of this version. It checks no signature.
     pub fn parse(line: &[u8]) -> Option<Self> {
@@ -44,8 +44,8 @@ impl Checkpoint {
     }
 
     /// The version and key of a line that a later release has signed.
-    #[doc(hidden)]
-    pub fn newer(line: &[u8]) -> Option<(u64, PublicKey)> {
+    #[cfg(feature = "ledger")]
+    pub(crate) fn newer(line: &[u8]) -> Option<(u64, PublicKey)> {
         #[derive(Deserialize)]
         struct Envelope {
             version: u64,
@@ -67,7 +67,8 @@ impl Checkpoint {
     }
 
     /// Where that ledger was kept.
-    pub fn path(&self) -> Option<&str> {
+    #[cfg(feature = "ledger")]
+    pub(crate) fn path(&self) -> Option<&str> {
         self.content.path.as_deref()
     }
 
@@ -97,7 +98,7 @@ impl Checkpoint {
     }
 
     /// Whether it was made right after `previous`, or as the first of all.
-    pub fn follows(&self, previous: Option<&Self>) -> bool {
+    pub(crate) fn follows(&self, previous: Option<&Self>) -> bool {
         self.number().checked_sub(1) == Some(previous.map_or(0, Self::number))
             && self.content.previous == previous.map(Self::hash)
     }
@@ -131,8 +132,8 @@ impl Signer {
     }
 
     /// Notes in each checkpoint where the ledger is kept.
-    #[must_use]
-    pub fn kept_at(mut self, path: impl Into<String>) -> Self {
+    #[cfg(feature = "ledger")]
+    pub(crate) fn kept_at(mut self, path: impl Into<String>) -> Self {
         self.path = Some(path.into());
         self
     }

@@ -22,6 +22,7 @@ pub enum AuditError {
          it was left untouched, so upgrade Writgate to use it",
         path.display()
     )]
+    #[non_exhaustive]
     Newer {
         /// The ledger or checkpoint log.
         path: PathBuf,
@@ -47,6 +48,7 @@ pub enum AuditError {
     ReadOnly(PathBuf),
     /// A record or an entry is past the limit.
     #[error("a record or entry of {size} bytes is more than the limit of {limit}")]
+    #[non_exhaustive]
     TooLarge {
         /// Its size in bytes.
         size: usize,
@@ -59,6 +61,7 @@ pub enum AuditError {
          use another path",
         path.display()
     )]
+    #[non_exhaustive]
     Damaged {
         /// The ledger.
         path: PathBuf,
@@ -67,6 +70,7 @@ pub enum AuditError {
     },
     /// Checkpoints did not reach their sink.
     #[error("cannot send checkpoints to {sink}: {source}; they are kept, and sent once it answers")]
+    #[non_exhaustive]
     Undelivered {
         /// The sink's name.
         sink: String,
@@ -78,6 +82,7 @@ pub enum AuditError {
     Ledger(Box<dyn Error + Send + Sync>),
     /// The file system or the database refused.
     #[error("cannot use {}: {source}; {fix}", path.display())]
+    #[non_exhaustive]
     Storage {
         /// The file or folder.
         path: PathBuf,
@@ -90,6 +95,7 @@ pub enum AuditError {
 
 impl AuditError {
     /// Wraps an I/O error on `path`, with the fix for its kind.
+    #[doc(hidden)]
     pub fn io(path: impl Into<PathBuf>, source: io::Error) -> Self {
         use io::ErrorKind as Kind;
         let fix = match source.kind() {

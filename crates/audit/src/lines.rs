@@ -13,17 +13,7 @@ pub(crate) struct Appender<'a>(&'a File);
 impl<'a> Appender<'a> {
     /// Locks `file`, whose lines begin with `opening`, and mends its end.
     pub(crate) fn lock(mut file: &'a File, opening: &[u8]) -> io::Result<Self> {
-        let since = Instant::now();
-        loop {
-            match file.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::WouldBlock) if since.elapsed() < PATIENCE => pause(since),
-                Err(TryLockError::WouldBlock) => {
-                    return Err(io::Error::new(io::ErrorKind::TimedOut, "it stayed locked"));
-                }
-                Err(TryLockError::Error(error)) => return Err(error),
-            }
-        }
+        lock_patiently(file)?;
         let locked = Self(file);
         let (whole, len) = whole_len(file, opening)?;
         if whole < len {
@@ -44,6 +34,21 @@ impl Drop for Appender<'_> {
     fn drop(&mut self) {
         // Closing the file would release it too.
         drop(self.0.unlock());
+    }
+}
+
+/// Takes the exclusive lock on `file`, unless another keeps it for too long.
+pub(crate) fn lock_patiently(file: &File) -> io::Result<()> {
+    let since = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(()),
+            Err(TryLockError::WouldBlock) if since.elapsed() < PATIENCE => pause(since),
+            Err(TryLockError::WouldBlock) => {
+                return Err(io::Error::new(io::ErrorKind::TimedOut, "it stayed locked"));
+            }
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
     }
 }
 

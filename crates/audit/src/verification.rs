@@ -47,6 +47,11 @@ impl Verification {
         Self { progress: Some(Arc::new(progress)), ..self }
     }
 
+    /// The folders in which it looks for logs.
+    pub fn checkpoint_dirs(&self) -> &[PathBuf] {
+        &self.dirs
+    }
+
     pub(crate) fn tell(&self, read: u64, total: Option<u64>) {
         if let Some(progress) = self.progress.as_ref().filter(|_| read.is_multiple_of(1024)) {
             progress(read, total);

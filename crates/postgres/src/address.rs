@@ -24,6 +24,7 @@ pub struct Address {
 
 impl Address {
     /// Whether `text` is meant as such a URL.
+    #[doc(hidden)]
     pub fn is_url(text: &str) -> bool {
         Url::split(text).is_some()
     }

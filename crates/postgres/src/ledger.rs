@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 
@@ -30,15 +30,15 @@ pub struct PostgresLedger {
 /// How a [`PostgresLedger`] is kept. By default it signs no checkpoints, and takes any keys.
 #[derive(Debug, Clone, Default)]
 pub struct PostgresOptions {
-    checkpoints: Option<(PathBuf, Checkpoints)>,
+    checkpoints: Option<Checkpoints>,
     key_mark: Option<String>,
 }
 
 impl PostgresOptions {
-    /// Signs checkpoints as `how` says. `folder` is the one that `how` was made with.
+    /// Signs checkpoints, and sends them where `checkpoints` says.
     #[must_use]
-    pub fn signing(self, folder: impl AsRef<Path>, how: Checkpoints) -> Self {
-        Self { checkpoints: Some((folder.as_ref().into(), how)), ..self }
+    pub fn signing(self, checkpoints: Checkpoints) -> Self {
+        Self { checkpoints: Some(checkpoints), ..self }
     }
 
     /// Refuses a ledger that was first opened with another `mark`, which stands for the keys. A
@@ -61,11 +61,12 @@ impl PostgresLedger {
     }
 
     /// The name that its checkpoints give it.
-    pub fn id(&self) -> &str {
+    pub(crate) fn id(&self) -> &str {
         &self.shared.id
     }
 
     /// Appends every machine's checkpoints to the file `path`, as the database has them. It blocks.
+    #[doc(hidden)]
     pub fn copy_checkpoints(&self, path: &Path) -> Result<(), PostgresError> {
         let (shared, path) = (self.shared.clone(), path.to_owned());
         let fetch = async move { mirror::fetch(&shared.database, move |_| path.clone()).await };
@@ -81,7 +82,7 @@ impl PostgresLedger {
             Ok((database, names))
         })?;
         let notary =
-            checkpoints.map(|(folder, how)| Notary::open(&how, &folder, &id, database.place()));
+            checkpoints.map(|how| Notary::open(&how, &id, database.place()));
         let (notary, heads, unswept) =
             (notary.transpose()?, Heads::default(), AtomicI64::new(i64::MIN));
         let shared = Arc::new(Shared { database, id, instance, heads, notary, unswept });

@@ -17,7 +17,7 @@ const NOTE: &str = "writer";
 /// More than the longest line.
 const PIECE: u64 = 4 << 20;
 
-pub(crate) fn log_of(folder: &Path, writer: &str) -> PathBuf {
+fn log_of(folder: &Path, writer: &str) -> PathBuf {
     folder.join(format!("{writer}.jsonl"))
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::mem::take;
-use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -18,7 +17,6 @@ const PAGE: usize = 2048;
 pub(crate) struct Notary {
     log: Arc<CheckpointLog>,
     writer: String,
-    path: PathBuf,
     /// The heads that this process made and has not signed. They are signed as they were made,
     /// whatever has become of the database since.
     witnessed: Mutex<BTreeSet<Head>>,
@@ -31,14 +29,12 @@ pub(crate) struct Notary {
 impl Notary {
     pub(crate) fn open(
         how: &Checkpoints,
-        folder: &Path,
         id: &str,
         place: &str,
     ) -> Result<Self, PostgresError> {
-        let writer = mirror::writer(folder, id, place)?;
+        let writer = mirror::writer(how.dir(), id, place)?;
         Ok(Self {
             log: Arc::new(CheckpointLog::open(how, &writer, None)?),
-            path: mirror::log_of(folder, &writer),
             writer,
             witnessed: Mutex::default(),
             unmirrored: AtomicBool::new(true),
@@ -100,7 +96,7 @@ impl Notary {
 
     async fn mirror(&self, database: &Database) -> Result<(), PostgresError> {
         if self.unmirrored.swap(false, Relaxed) {
-            let sent = mirror::send(database, &self.writer, &self.path).await;
+            let sent = mirror::send(database, &self.writer, self.log.path()).await;
             sent.inspect_err(|_| self.unmirrored.store(true, Relaxed))?;
         }
         Ok(())

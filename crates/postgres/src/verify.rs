@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use writgate_audit::{AuditError, Finding, FindingKind, Report, Verification, verify_ledger};
 
 use crate::database::Failure;
@@ -27,10 +25,9 @@ const STRAYS: &str = "
 /// Verifies the ledger at `address`, changing nothing. Replicas may write to it meanwhile.
 ///
 /// Beside the checkpoints that `how` names it reads those that every replica has copied into the
-/// database. `folder` holds this machine's logs, which tell if the whole ledger was replaced.
+/// database. This machine's own logs, in the folders of `how`, tell if the whole ledger was replaced.
 pub async fn verify_postgres(
     address: &Address,
-    folder: &Path,
     how: &Verification,
 ) -> Result<Report, PostgresError> {
     let opened = PostgresLedger::open_read_only(address);
@@ -40,7 +37,8 @@ pub async fn verify_postgres(
         Err(_) => return opened.map(|_| Report::default()),
     };
     let id = opened.as_ref().ok().map(PostgresLedger::id);
-    for log in mirror::displaced(folder, &address.to_string(), id) {
+    let (place, folders) = (address.to_string(), how.checkpoint_dirs().iter());
+    for log in folders.flat_map(|folder| mirror::displaced(folder, &place, id)) {
         let what = format!(
             "{} signs a ledger that was in {address} and is not there now: it was dropped or \
              replaced. If that was meant, archive the log by moving it to another folder",

@@ -1,16 +1,16 @@
 //! Takes a log's new lines to a sink that may be slow or down.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
 use super::{files, now};
-use crate::lines::{PATIENCE, pause, whole_len};
+use crate::lines::{lock_patiently, whole_len};
 use crate::{AuditError, lock, private};
 
 /// About the most that is sent at once.
@@ -131,14 +131,7 @@ impl Route {
 
     fn take_turn(&self) -> io::Result<File> {
         let file = private::file().write(true).create(true).truncate(false).open(&self.receipt)?;
-        let since = Instant::now();
-        loop {
-            match file.try_lock() {
-                Err(TryLockError::WouldBlock) if since.elapsed() < PATIENCE => pause(since),
-                Err(TryLockError::WouldBlock) => return Err(io::ErrorKind::TimedOut.into()),
-                locked => return locked.map(|()| file).map_err(io::Error::from),
-            }
-        }
+        lock_patiently(&file).map(|()| file)
     }
 
     /// Sends the lines after the checkpoint numbered `arrived`, and moves that on.

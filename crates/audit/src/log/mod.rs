@@ -58,6 +58,11 @@ impl Checkpoints {
     pub fn sink(self, sink: Arc<dyn CheckpointSink>) -> Self {
         Self { sink: Some(sink), ..self }
     }
+
+    /// The folder of the log.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
 }
 
 impl std::fmt::Debug for Checkpoints {

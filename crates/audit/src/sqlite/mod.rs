@@ -22,7 +22,7 @@ use self::store::Store;
 pub use self::verify::verify_sqlite;
 use self::writer::Writer;
 use crate::log::files::real_path;
-use crate::{Archive, AuditError, CheckpointLog, Checkpoints, Head, SigningKey, private};
+use crate::{Archive, AuditError, CheckpointLog, Checkpoints, Head, private};
 
 /// A ledger in one SQLite file, which any number of processes may share.
 ///
@@ -42,12 +42,6 @@ pub struct SqliteOptions {
 }
 
 impl SqliteOptions {
-    /// Signs checkpoints with `key`, into a log in `dir`. Several ledgers may share the folder.
-    #[must_use]
-    pub fn checkpoints(self, dir: impl AsRef<Path>, key: SigningKey) -> Self {
-        self.signing(Checkpoints::new(dir, key))
-    }
-
     /// Signs checkpoints, and sends them where `checkpoints` says.
     #[must_use]
     pub fn signing(self, checkpoints: Checkpoints) -> Self {

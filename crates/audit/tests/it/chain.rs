@@ -25,7 +25,7 @@ fn the_hash_is_the_documented_one() {
 #[test]
 fn no_byte_of_a_checkpoint_can_change() {
     let heads = vec![Chain::new("c").append(0, "k", b"")];
-    let line = Signer::new(key(1), "l").kept_at("p").sign(None, 5, heads).line().to_owned();
+    let line = Signer::new(key(1), "l").sign(None, 5, heads).line().to_owned();
     let passes = |line: &[u8]| Checkpoint::parse(line).is_some_and(|read| read.is_signed());
     assert!(passes(line.as_bytes()));
     for (at, flip) in (0..line.len()).flat_map(|at| [(at, 1), (at, 32)]) {

@@ -75,7 +75,7 @@ impl Home {
     }
 
     pub(crate) fn options(&self) -> SqliteOptions {
-        SqliteOptions::default().checkpoints(self.path("checkpoints"), key(1))
+        SqliteOptions::default().signing(Checkpoints::new(self.path("checkpoints"), key(1)))
     }
 
     pub(crate) fn options_with_copy(&self, name: &str) -> SqliteOptions {

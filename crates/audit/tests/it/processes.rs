@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use writgate_audit::{SqliteLedger, SqliteOptions};
+use writgate_audit::{Checkpoints, SqliteLedger, SqliteOptions};
 use writgate_core::{Durability, Ledger, LedgerError};
 
 use crate::home::{A, Home, append, assert_proven, commit, eventually, key};
@@ -46,8 +46,8 @@ async fn contend(ledger: &SqliteLedger, next: &mut u64, durability: Durability) 
 async fn play() {
     let Ok(part) = std::env::var("PART") else { return };
     let home = std::env::var("HOME_OF_LEDGER").unwrap();
-    let options =
-        SqliteOptions::default().checkpoints(Path::new(&home).join("checkpoints"), key(1));
+    let signing = Checkpoints::new(Path::new(&home).join("checkpoints"), key(1));
+    let options = SqliteOptions::default().signing(signing);
     let open = || SqliteLedger::open(Path::new(&home).join("ledger.db"), options.clone()).unwrap();
     let mix = [Durability::Process, Durability::Power, Durability::Process, Durability::Checkpoint];
     let mut next = 0;

@@ -14,13 +14,13 @@ fn key() -> SigningKey {
 }
 
 fn signing(address: &Address, folder: &Path) -> PostgresLedger {
-    let options = PostgresOptions::default().signing(folder, Checkpoints::new(folder, key()));
+    let options = PostgresOptions::default().signing(Checkpoints::new(folder, key()));
     PostgresLedger::open(address, options).unwrap()
 }
 
 async fn verify(address: &Address, folder: &Path) -> Report {
     let how = Verification::default().trusting(key().public()).checkpoint_dir(folder);
-    verify_postgres(address, folder, &how).await.unwrap()
+    verify_postgres(address, &how).await.unwrap()
 }
 
 #[tokio::test]

@@ -119,8 +119,7 @@ impl Home {
             }
             #[cfg(feature = "postgres")]
             (Place::Postgres(address, _), how) => {
-                let folder = self.checkpoint_folder();
-                let report = writgate_postgres::verify_postgres(&address, &folder, &how).await;
+                let report = writgate_postgres::verify_postgres(&address, &how).await;
                 report.map_err(super::postgres::failed)
             }
             (other, _) => Err(other.refusal_or(NO_SQLITE)),

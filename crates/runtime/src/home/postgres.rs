@@ -44,7 +44,7 @@ impl Home {
         keys: &Keys,
     ) -> Result<PostgresLedger, Error> {
         let options = PostgresOptions::default()
-            .signing(self.checkpoint_folder(), self.signing(keys))
+            .signing(self.signing(keys))
             .key_mark(keys.ledger_key().digest("key mark", &[]).to_string());
         PostgresLedger::open(address, options).map_err(failed)
     }
