@@ -13,7 +13,7 @@ pub(crate) const EXTENSION: &str = "jsonl";
 
 /// The log of the ledger `id`.
 pub(crate) fn path(dir: &Path, id: &str) -> PathBuf {
-    dir.join(id).with_extension(EXTENSION)
+    dir.join(format!("{id}.{EXTENSION}"))
 }
 
 /// How a log in `dir` names the place of `ledger`: relative if the two sit side by side, so that

@@ -74,9 +74,14 @@ impl std::fmt::Debug for Checkpoints {
 impl CheckpointLog {
     /// The log of the ledger `id`, which is kept in the file `place` if it is a file at all.
     ///
-    /// Where several machines write one ledger, each keeps a log of its own as `<id>-<writer>`.
+    /// The id names the log's file. Where several machines write one ledger, each keeps a log of
+    /// its own as `<id>-<writer>`, so no other ledger in the folder may have an id of that form.
     pub fn open(how: &Checkpoints, id: &str, place: Option<&Path>) -> Result<Self, AuditError> {
         let Checkpoints { dir, key, copy, sink } = how;
+        if id.is_empty() || id.contains(std::path::is_separator) {
+            let (fix, source) = ("give an id that is a plain name", "no log can have this id");
+            return Err(AuditError::Storage { path: id.into(), fix, source: source.into() });
+        }
         private::folder().recursive(true).create(dir).map_err(|e| AuditError::io(dir, e))?;
         // A copy that cannot be written stops nothing, and is reported when it is tried.
         drop(copy.as_deref().map(private::parents));

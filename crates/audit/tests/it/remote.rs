@@ -84,3 +84,19 @@ async fn the_logs_of_several_writers_are_followed_apart_in_one_copy() {
     let report = verify_ledger(&ledger, "id", &copy).await.unwrap();
     assert_finds(&report, FindingKind::BrokenCheckpointChain, "line 5");
 }
+
+#[tokio::test]
+async fn an_id_names_one_log_in_the_folder() {
+    let (home, ledger) = (Home::new(), MemoryLedger::new());
+    let signing = Checkpoints::new(home.path("checkpoints"), key(1));
+    let open = |id| CheckpointLog::open(&signing, id, None);
+    let hash = ledger.commit(commit(A, 0, "{}")).await.unwrap()[0].hash;
+    for (id, chain) in [("shop.eu", A), ("shop.us", B)] {
+        open(id).unwrap().append(&[Head { chain: chain.into(), seq: 0, hash }], &[], false).unwrap();
+    }
+    assert_proven(&verify_ledger(&ledger, "shop.eu", &home.verification()).await.unwrap(), 1);
+
+    for id in ["", "../shop"] {
+        assert!(open(id).err().unwrap().to_string().contains("a plain name"));
+    }
+}
