@@ -1,5 +1,8 @@
 //! Requests, runs and the arguments of each driver.
 
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+
 use serde_json::{Value, json};
 
 use super::rig::{Outcome, Rig};
@@ -12,6 +15,7 @@ fn requests_and_runs() {
         limit("a body", 8 * MIB, "413…8 MiB…send less", |rig, n| {
             rig.post("/v1/runs", &padded(r#"{"principalId": "ann"}"#, " ", n)).map(drop)
         }),
+        limit("a request's head", 64 * KIB, "431…Header Fields Too Large", head),
         limit("levels of JSON", 64, "64 levels…flatten it", |rig, n| {
             rig.check("tool.note", json!({"a": (2..n).fold(json!(1), |inner, _| json!([inner]))}))
         }),
@@ -161,6 +165,7 @@ fn urls_commands_and_sql() {
         limit("rows", 10_000, "truncated", |rig, n| rows(rig, n, "n")),
     ];
     let heavy = [
+        limit("a body to send", 32 * MIB, "at most 32 MiB…in parts", |_, n| upload(n)),
         limit("a statement", MIB, "1048576 bytes…as parameters", |rig, n| {
             query(rig, padded("SELECT 1 --", "x", n))
         }),
@@ -169,6 +174,35 @@ fn urls_commands_and_sql() {
         }),
     ];
     sweep(&light, &heavy);
+}
+
+/// Posts `size` bytes to a loopback server, which answers once it has as many.
+fn upload(size: usize) -> Outcome {
+    let site = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = site.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        let (mut stream, mut sink) = (site.accept().unwrap().0, std::io::sink());
+        std::io::copy(&mut (&stream).take(size as u64), &mut sink).unwrap();
+        stream.write_all(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n").unwrap();
+        std::io::copy(&mut stream, &mut sink)
+    });
+    let constraints = json!({"allowedHosts": [address], "allowedNetworks": ["127.0.0.1/32"]});
+    let policy = json!({
+        "entitlements": [{"toolClass": "http", "constraints": constraints}],
+        "rules": [{"id": "all", "match": {}, "decision": "allow"}],
+    });
+    let args = json!({"url": format!("http://{address}/"), "body": padded("", " ", size)});
+    let params = json!({"name": "http_post", "arguments": args});
+    let message = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    Rig::new().with("open.yaml", &policy.to_string()).mcp(&message.to_string())
+}
+
+fn head(rig: &Rig, size: usize) -> Outcome {
+    let (mut stream, mut start) = (TcpStream::connect(rig.sidecar().address()).unwrap(), [0; 44]);
+    let head = padded("GET /health HTTP/1.1\r\nA: ", "x", size - 4) + "\r\n\r\n";
+    stream.write_all(head.as_bytes()).unwrap();
+    stream.read_exact(&mut start).unwrap();
+    if start.starts_with(b"HTTP/1.1 200") { Ok(()) } else { Err(start.escape_ascii().to_string()) }
 }
 
 fn opening(rig: &Rig, field: &str, value: Value) -> Outcome {
