@@ -114,6 +114,11 @@ def test_a_result_beyond_the_sidecars_limit_is_cut_and_not_lost(through: Any) ->
     assert shown["day"] == DAY and 1000 < len(shown["text"]) < 300_000 and "cut" in shown["text"]
 
 
+def test_a_result_of_too_many_values_is_cut_and_not_lost(through: Any) -> None:
+    shown = through({"day": DAY, "samples": [0] * 1_100_000})
+    assert shown["day"] == DAY and shown["samples"][:9] == [0] * 9
+
+
 def test_a_result_that_is_too_deep_is_withheld(through: Any) -> None:
     deep: list[Any] = []
     for _ in range(100):

@@ -7,6 +7,7 @@ import { isRecord, parse, stringify, type Json } from "./json.js";
 import { optionalText } from "./wire.js";
 
 export const MAX_BODY = 8 << 20;
+export const MAX_VALUES = 1_000_000;
 const MAX_REPLY = 256 << 20;
 const DECISION_MS = 30_000;
 // A driver's own limits come first: a command or a download may take minutes.

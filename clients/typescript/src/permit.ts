@@ -3,9 +3,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CallFailed, RequestRefused } from "./errors.js";
 import { stringify, type Json } from "./json.js";
-import { MAX_BODY, segment } from "./link.js";
+import { MAX_BODY, MAX_VALUES, segment } from "./link.js";
 import type { Run } from "./run.js";
-import { asText, clip, encode, restore } from "./values.js";
+import { asText, clip, count, encode, restore } from "./values.js";
 import { allowed, frameOf, shown, text } from "./wire.js";
 
 const MAX_RETRIES = 5;
@@ -29,11 +29,7 @@ export class Permit {
     } catch (error) {
       return this.fail(error);
     }
-    let body = stringify({ result: sent });
-    for (let size = MAX_BODY >> 3; size && Buffer.byteLength(body) > MAX_BODY; size >>= 3) {
-      body = stringify({ result: clip(sent, size) });
-    }
-    return restore(result, sent, shown(frameOf(await this.#send(body)))) as T;
+    return restore(result, sent, shown(frameOf(await this.#send(withinLimits(sent))))) as T;
   }
 
   /** Throws `error` again, or `CallFailed` if its text had to be masked or cut. */
@@ -54,5 +50,14 @@ export class Permit {
         await sleep(1000 * Math.min(error.retryAfterSeconds ?? 1, 5));
       }
     }
+  }
+}
+
+/** The body that reports `sent`, cut until the sidecar will take it. */
+function withinLimits(sent: unknown): string {
+  for (let kept = sent, size = MAX_BODY; ; kept = clip(sent, (size >>= 3))) {
+    const body = stringify({ result: kept });
+    const bytes = Buffer.byteLength(body);
+    if (bytes <= MAX_VALUES || (bytes <= MAX_BODY && count(kept) < MAX_VALUES)) return body;
   }
 }

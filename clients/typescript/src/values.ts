@@ -49,6 +49,12 @@ export function restore(value: unknown, sent: unknown, got: unknown): unknown {
   return same(sent, got) ? value : graft(value, sent, got);
 }
 
+/** How many values `sent` is: itself, and all within it. */
+export function count(sent: unknown): number {
+  const inner: unknown[] = typeof sent === "object" && sent ? Object.values(sent) : [];
+  return inner.reduce((sum: number, item) => sum + count(item), 1);
+}
+
 /** `sent` with each string, list and object cut to `size`. */
 export function clip(sent: unknown, size: number): unknown {
   if (typeof sent === "string" && sent.length > size)

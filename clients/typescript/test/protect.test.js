@@ -167,5 +167,7 @@ it("changes nothing but the secret when it masks", async () => {
 it("cuts a result beyond the sidecar's limit, and withholds one that is too deep", async () => {
   const shown = await through({ day: new Date(0), text: "word ".repeat(2 << 20) });
   assert.ok(shown.day instanceof Date && shown.text.length < 300_000 && shown.text.includes("cut"));
+  const { samples } = await through({ samples: Array(1_100_000).fill(0) });
+  assert.deepEqual(samples.slice(0, 3), [0, 0, 0]);
   await assert.rejects(through(JSON.parse("[".repeat(99) + "]".repeat(99))), { code: "too_deep" });
 });

@@ -18,6 +18,7 @@ from writgate._exchange import Reply, exchange
 Json = dict[str, Any]
 
 MAX_BODY = 8 << 20
+MAX_VALUES = 1_000_000
 _MAX_IDLE_CONNECTIONS = 32
 # Well below the sidecar's own limit, so that it never closes a connection as a request leaves.
 _MAX_IDLE_SECONDS = 15.0

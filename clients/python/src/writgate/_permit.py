@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, NoReturn, TypeVar, cast
 
 from writgate._errors import CallFailed, RequestRefused, WritgateError
-from writgate._http import MAX_BODY, Json, serialise
+from writgate._http import MAX_BODY, MAX_VALUES, Json, serialise
 from writgate._link import segment
 from writgate._threads import off_loop
-from writgate._values import clip, encode, restore
+from writgate._values import clip, count, encode, restore
 from writgate._wire import allowed, frame_of, text
 
 if TYPE_CHECKING:
@@ -31,11 +31,7 @@ class Permit:
             sent = encode(result)
         except Exception as error:
             self.fail(error)
-        body, size = serialise({"result": sent}), MAX_BODY
-        while len(body) > MAX_BODY and size:
-            size //= 8
-            body = serialise({"result": clip(sent, size)})
-        frame = frame_of(self._send(body))
+        frame = frame_of(self._send(_within_limits(sent)))
         return cast(T, restore(result, sent, frame.shown))
 
     def fail(self, error: BaseException) -> NoReturn:
@@ -72,3 +68,14 @@ class Permit:
                     raise
                 time.sleep(min(refused.retry_after or 1, 5))
         return allowed(self.run.kernel._link.post(path, body))
+
+
+def _within_limits(sent: object) -> bytes:
+    """The body that reports `sent`, cut until the sidecar will take it."""
+    kept, size = sent, MAX_BODY
+    while True:
+        body = serialise({"result": kept})
+        if len(body) <= MAX_VALUES or (len(body) <= MAX_BODY and count(kept) < MAX_VALUES):
+            return body
+        size //= 8
+        kept = clip(sent, size)

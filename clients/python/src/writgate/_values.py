@@ -174,6 +174,13 @@ def _loops(sent: Any) -> bool:
     return sent is _CIRCULAR
 
 
+def count(sent: Any) -> int:
+    """How many values `sent` is: itself, and all within it."""
+    if isinstance(sent, dict | list):
+        return 1 + sum(map(count, sent.values() if isinstance(sent, dict) else sent))
+    return 1
+
+
 def clip(sent: Any, size: int) -> Any:
     """`sent` with each string, list and object cut to `size`."""
     if isinstance(sent, str) and len(sent) > size:
