@@ -35,7 +35,10 @@ export function installGuard(options: GuardOptions = {}): () => void {
   globalThis.fetch = async (input, init) => {
     const url = new URL(input instanceof Request ? input.url : input);
     const isLocalData = ["data:", "blob:"].includes(url.protocol);
-    if (isLocalData || direct.includes(url.host)) return own(input, init);
+    // A URL leaves out its scheme's own port.
+    const withPort = url.port ? url.host : `${url.host}:${url.protocol === "https:" ? 443 : 80}`;
+    const isDirect = direct.includes(url.host) || direct.includes(withPort);
+    if (isLocalData || isDirect) return own(input, init);
     if (options.fetch === "refuse") throw refusal("fetch", 'protectTool("http.get")');
     return routedFetch(kernel.currentRun, new Request(input, init));
   };

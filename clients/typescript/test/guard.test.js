@@ -96,6 +96,16 @@ it(
   }),
 );
 
+it("knows a direct host by its scheme's own port, and by no other", async (test) => {
+  test.mock.method(globalThis, "fetch", async () => "direct");
+  await guarded({ fetch: "refuse", directHosts: ["model.test:443"] }, async () => {
+    assert.equal(await fetch("https://model.test/"), "direct");
+    for (const url of ["http://model.test/", "https://model.test:8443/"]) {
+      await assert.rejects(fetch(url), { code: "unmediated" });
+    }
+  })();
+});
+
 it("comes off again", async () => {
   installGuard({ kernel })();
   assert.equal(execSync("echo hi").toString(), "hi\n");
