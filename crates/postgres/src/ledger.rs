@@ -61,7 +61,7 @@ impl PostgresLedger {
     }
 
     /// The name that its checkpoints give it.
-    pub(crate) fn id(&self) -> &str {
+    pub fn id(&self) -> &str {
         &self.shared.id
     }
 
@@ -81,8 +81,7 @@ impl PostgresLedger {
             let names = database.open(writes, key_mark.as_deref()).await?;
             Ok((database, names))
         })?;
-        let notary =
-            checkpoints.map(|how| Notary::open(&how, &id, database.place()));
+        let notary = checkpoints.map(|how| Notary::open(&how, &id, database.place()));
         let (notary, heads, unswept) =
             (notary.transpose()?, Heads::default(), AtomicI64::new(i64::MIN));
         let shared = Arc::new(Shared { database, id, instance, heads, notary, unswept });

@@ -27,11 +27,7 @@ pub(crate) struct Notary {
 }
 
 impl Notary {
-    pub(crate) fn open(
-        how: &Checkpoints,
-        id: &str,
-        place: &str,
-    ) -> Result<Self, PostgresError> {
+    pub(crate) fn open(how: &Checkpoints, id: &str, place: &str) -> Result<Self, PostgresError> {
         let writer = mirror::writer(how.dir(), id, place)?;
         Ok(Self {
             log: Arc::new(CheckpointLog::open(how, &writer, None)?),

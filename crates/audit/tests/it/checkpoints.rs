@@ -2,7 +2,8 @@ use std::fs;
 
 use writgate_audit::FindingKind as Kind;
 use writgate_audit::{
-    AuditError, Checkpoint, Checkpoints, Signer, SqliteLedger, SqliteOptions, Verification, verify_sqlite,
+    AuditError, Checkpoint, Checkpoints, Signer, SqliteLedger, SqliteOptions, Verification,
+    verify_sqlite,
 };
 use writgate_core::{Durability, Ledger, LedgerError, RunId};
 
@@ -133,7 +134,8 @@ async fn a_newer_log_is_refused_untouched() {
 #[tokio::test]
 async fn keys_rotate() {
     let home = Home::filled().await;
-    let rotated = SqliteOptions::default().signing(Checkpoints::new(home.path("checkpoints"), key(2)));
+    let rotated =
+        SqliteOptions::default().signing(Checkpoints::new(home.path("checkpoints"), key(2)));
     append(&SqliteLedger::open(home.db(), rotated).unwrap(), A, 10..12).await;
     append(&home.open(), B, 3..4).await;
     let both = home.verification().trusting(key(2).public());

@@ -92,7 +92,10 @@ async fn an_id_names_one_log_in_the_folder() {
     let open = |id| CheckpointLog::open(&signing, id, None);
     let hash = ledger.commit(commit(A, 0, "{}")).await.unwrap()[0].hash;
     for (id, chain) in [("shop.eu", A), ("shop.us", B)] {
-        open(id).unwrap().append(&[Head { chain: chain.into(), seq: 0, hash }], &[], false).unwrap();
+        open(id)
+            .unwrap()
+            .append(&[Head { chain: chain.into(), seq: 0, hash }], &[], false)
+            .unwrap();
     }
     assert_proven(&verify_ledger(&ledger, "shop.eu", &home.verification()).await.unwrap(), 1);
 

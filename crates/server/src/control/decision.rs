@@ -5,7 +5,9 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use writgate_forensics::{Receipt, ReceiptRequest};
-use writgate_runtime::core::{Decided, Durability, Entry, Error as GateError, Invalid, PrincipalId};
+use writgate_runtime::core::{
+    Decided, Durability, Entry, Error as GateError, Invalid, PrincipalId,
+};
 use writgate_runtime::{Error, Kernel, Reply, Request};
 
 use super::plane::Current;

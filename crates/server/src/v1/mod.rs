@@ -80,15 +80,15 @@ pub(crate) fn routes() -> Vec<Route> {
             .takes(REASON)
             .gives(200, "Run"),
         Route::post("/v1/runs/{run}/calls", Needs::Agent, calls::call)
-        .query(receipts::QUERY)
-        .about("Decide a call, and carry it out")
-        .takes(CALL)
-        .gives(200, "Reply"),
+            .query(receipts::QUERY)
+            .about("Decide a call, and carry it out")
+            .takes(CALL)
+            .gives(200, "Reply"),
         Route::post("/v1/runs/{run}/checks", Needs::Agent, calls::check)
-        .query(receipts::QUERY)
-        .about("Decide a call that the caller will carry out")
-        .takes(CALL)
-        .gives(200, "Reply"),
+            .query(receipts::QUERY)
+            .about("Decide a call that the caller will carry out")
+            .takes(CALL)
+            .gives(200, "Reply"),
         Route::post("/v1/runs/{run}/calls/{call}/result", Needs::Host, calls::result)
             .about("Report what an allowed check returned")
             .takes(&[

@@ -40,7 +40,18 @@ impl Said<'_> {
     fn new(verdict: Decided, code: Code, reason: String, call_id: CallId) -> Self {
         let (rule, approval_id, more, frame) = (None, None, None, None);
         let (receipt, receipt_error) = (None, None);
-        Self { verdict, code, reason, call_id, rule, approval_id, more, frame, receipt, receipt_error }
+        Self {
+            verdict,
+            code,
+            reason,
+            call_id,
+            rule,
+            approval_id,
+            more,
+            frame,
+            receipt,
+            receipt_error,
+        }
     }
 
     pub(super) fn send(&self) -> Response {

@@ -131,7 +131,8 @@ fn a_notice_whose_claim_has_lapsed_is_sent_though_nothing_else_is_recorded() {
     let sidecar = serve(&machine, "");
     let id = text(&write(&sidecar, &sidecar.open("ann"), "a")["approvalId"]);
     drop(sidecar);
-    let lapsed = "INSERT INTO entries SELECT 'sidecar/notice/' || ?1, 'x', max(at) + 1 FROM records";
+    let lapsed =
+        "INSERT INTO entries SELECT 'sidecar/notice/' || ?1, 'x', max(at) + 1 FROM records";
     let ledger = rusqlite::Connection::open(machine.path("state/ledger.db")).unwrap();
     ledger.execute(lapsed, [&id]).unwrap();
 
