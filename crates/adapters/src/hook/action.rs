@@ -27,6 +27,18 @@ const FILE: &[&str] = &[
     "target_notebook",
 ];
 
+/// Ripgrep's commonest types of file, and the names that each picks.
+const TYPES: &[(&[&str], &str)] = &[
+    (&["go"], "*.go"),
+    (&["java"], "*.{java,jsp,jspx,properties}"),
+    (&["js"], "*.{js,jsx,vue,cjs,mjs}"),
+    (&["kotlin"], "*.{kt,kts}"),
+    (&["py", "python"], "*.{py,pyi}"),
+    (&["rust"], "*.rs"),
+    (&["swift"], "*.swift"),
+    (&["ts", "typescript"], "*.{ts,tsx,cts,mts}"),
+];
+
 /// A tool's call, as far as it is the same for every host. Paths are as the host wrote them.
 #[derive(Debug)]
 pub(super) enum Action {
@@ -39,10 +51,10 @@ pub(super) enum Action {
     File(&'static str, Vec<String>),
     Patch(String),
     List(Vec<String>),
-    /// Shows what matches in the files beneath each folder that its glob picks.
+    /// Shows what matches in the files beneath each folder that its globs, if any, pick.
     Search {
         pattern: String,
-        places: Vec<(String, Option<String>)>,
+        places: Vec<(String, Vec<String>)>,
     },
     Fetch(Vec<String>),
     /// Asks the host's own search engine, which no outsider chooses.
@@ -61,7 +73,6 @@ pub(super) enum Action {
 impl Action {
     pub(super) fn of(name: &str, input: &Args) -> Self {
         // A host ignores another's names for arguments, so they must not change what is judged.
-        let is_capital = name.starts_with(char::is_uppercase);
         let own_folder = match name {
             "Glob" | "LS" | "List" => &["path", "target_directory"][..],
             "Grep" | "grep_files" => &["path"],
@@ -102,12 +113,13 @@ impl Action {
                 Self::List(folders().map(|folder| split(&folder, &glob).0).collect())
             }
             "Grep" | "grep_search" | "search_file_content" | "grep_files" => {
-                let glob = text(input, &[if is_capital { "glob" } else { "include_pattern" }]);
-                // Several globs in one text would each add files.
-                let glob =
-                    glob.filter(|glob| !glob.contains(' ') && glob.matches("*.").count() < 2);
+                let globs = match name {
+                    "Grep" => text(input, &["glob"]).or_else(|| of_type(input)),
+                    _ => text(input, &["include_pattern"]),
+                };
+                let globs = separate(&globs.unwrap_or_default());
                 let pattern = text(input, &["pattern"]).unwrap_or_default();
-                Self::Search { pattern, places: folders().map(|one| (one, glob.clone())).collect() }
+                Self::Search { pattern, places: folders().map(|one| (one, globs.clone())).collect() }
             }
             "read_many_files" => {
                 let lists = ["include", "paths"].map(|name| input.get(name)?.as_array());
@@ -173,7 +185,7 @@ impl Action {
 }
 
 /// The folder or file at which `glob` starts, and its last part if that is a pattern.
-fn split(folder: &str, glob: &str) -> (String, Option<String>) {
+fn split(folder: &str, glob: &str) -> (String, Vec<String>) {
     let is_plain = |part: &&str| !part.contains(['*', '?', '[', '{']);
     let plain: Vec<&str> = glob.split('/').take_while(is_plain).collect();
     let mut start = plain.join("/");
@@ -181,9 +193,25 @@ fn split(folder: &str, glob: &str) -> (String, Option<String>) {
         start = format!("{folder}/{start}");
     }
     let rest = || glob.split('/').skip(plain.len());
-    // A `..` after a wildcard climbs all the same.
-    rest().filter(|part| part.contains("..")).for_each(|_| start += "/..");
-    (if start.is_empty() { "/".into() } else { start }, rest().last().map(String::from))
+    // A `..` after a wildcard climbs all the same. `[...slug]` is the name of a web page's route.
+    rest().filter(|part| part.replace("[...", "[").contains("..")).for_each(|_| start += "/..");
+    let last = rest().last().map(String::from);
+    (if start.is_empty() { "/".into() } else { start }, last.into_iter().collect())
+}
+
+/// The globs in one text. A host parts them at spaces, and at commas where there are no braces.
+fn separate(globs: &str) -> Vec<String> {
+    let parted = globs.split_whitespace().flat_map(|word| {
+        let has_braces = word.contains('{') && word.contains('}');
+        word.split(move |c| c == ',' && !has_braces)
+    });
+    parted.filter(|glob| !glob.is_empty()).map(String::from).collect()
+}
+
+/// The glob that a search's `type` stands for, if that is known.
+fn of_type(input: &Args) -> Option<String> {
+    let name = input.get("type")?.as_str()?;
+    TYPES.iter().find(|(names, _)| names.contains(&name)).map(|(_, glob)| (*glob).into())
 }
 
 /// The URLs in a sentence.

@@ -266,15 +266,15 @@ impl Hook<'_> {
         &self,
         run: &Run,
         pattern: &str,
-        places: &[(String, Option<String>)],
+        places: &[(String, Vec<String>)],
     ) -> Result<Translated, Error> {
         let path = places.first().map(|(path, _)| self.absolute(path));
         let args = json!({"path": path, "pattern": pattern});
         let mut new = Translated::new("file.search", args, Effect::Read)?;
-        for (path, glob) in places.iter().take(MAX_PARTS) {
+        for (path, globs) in places.iter().take(MAX_PARTS) {
             let path = self.absolute(path);
             let path = self.places.expand(&path).unwrap_or(path);
-            let only = glob.iter().flat_map(|glob| ["-g", glob]);
+            let only = globs.iter().flat_map(|glob| ["-g", glob]);
             let words: Vec<&str> = only.chain(["-e", pattern, "--", &path]).collect();
             new.add(run, "shell.exec", json!({"executable": "rg", "args": words})).await?;
         }
