@@ -12,6 +12,8 @@ pub mod hook;
 pub mod internal;
 #[cfg(any(feature = "hook", feature = "mcp"))]
 mod json;
+#[cfg(any(feature = "hook", feature = "mcp"))]
+mod masks;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 #[cfg(any(feature = "hook", feature = "mcp"))]

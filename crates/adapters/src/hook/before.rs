@@ -7,7 +7,7 @@ use super::action::Action;
 use super::answer::Answer;
 use super::event::Tool;
 use super::trail::{Mark, reach};
-use super::{Hook, Host, masks, wrapped};
+use super::{Hook, Host, wrapped, write_back};
 use crate::Error;
 
 impl Hook<'_> {
@@ -18,7 +18,7 @@ impl Hook<'_> {
         }
         self.note_schedule(tool).await?;
         let mut translated = self.translate(run, tool).await?;
-        let restored = masks::restore(&self.kernel, tool, &translated.facts);
+        let restored = write_back::restore(self.kernel.firewall(), tool, &translated.facts);
         let restored = restored.unwrap_or_else(|refusal| {
             translated.refuse(refusal);
             None

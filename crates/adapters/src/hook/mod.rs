@@ -11,7 +11,6 @@ mod facts;
 mod guard;
 mod host;
 mod install;
-mod masks;
 mod orders;
 mod patches;
 mod prompts;
@@ -21,6 +20,7 @@ mod settings;
 mod state;
 mod trail;
 mod wrapped;
+mod write_back;
 
 use std::path::PathBuf;
 

@@ -1,7 +1,5 @@
 //! Makes the file that is judged the file that a reference server opens.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -9,11 +7,10 @@ use unicode_normalization::UnicodeNormalization;
 use url::Url;
 use writgate_runtime::core::Invalid;
 
+use crate::masks::{self, Original};
 use crate::mcp::Post;
-use crate::mcp::message::{MAX_BYTES, Message};
+use crate::mcp::message::Message;
 use crate::mcp::peer::Peer;
-
-const MASK: &str = "[REDACTED:";
 
 /// Spells each path as the server will take it, where the kernel would take it otherwise.
 pub(super) fn anchor(post: &Post, peer: &Peer, request: &mut Message) -> Result<(), Invalid> {
@@ -133,53 +130,37 @@ pub(super) fn resource(post: &Post, uri: &str) -> Value {
 }
 
 /// Puts back the secrets whose masks an admitted call writes to the file that they came from.
-pub(super) fn unmask(post: &Post, request: &mut Message) -> Result<(), String> {
-    let is_edit = match request.text("name").filter(|_| request.method() == Some("tools/call")) {
-        Some("write_file") => false,
-        Some("edit_file") => true,
+pub(super) fn unmask(post: &Post, request: &mut Message) -> Result<(), Invalid> {
+    let key = match request.text("name").filter(|_| request.method() == Some("tools/call")) {
+        Some("write_file") => "content",
+        Some("edit_file") => "edits",
         _ => return Ok(()),
     };
     let arguments = request.params_mut().and_then(|all| all.get_mut("arguments"));
     let Some(arguments) = arguments.filter(|_| post.server().kind() == Some("filesystem")) else {
         return Ok(());
     };
-    let written = arguments.get(if is_edit { "edits" } else { "content" });
-    let has_mask = |text: &Value| {
-        text.as_str().map_or_else(|| text.to_string().contains(MASK), |text| text.contains(MASK))
+    let path = arguments.get("path").and_then(Value::as_str).unwrap_or_default().to_owned();
+    let Some(written) = arguments.get_mut(key).filter(|written| masks::is_in(written)) else {
+        return Ok(());
     };
-    if !written.is_some_and(has_mask) {
-        return Ok(());
-    }
-    let path = arguments.get("path").and_then(Value::as_str).unwrap_or_default();
-    let Some(original) = present_text(&post.shared.root, path) else { return Ok(()) };
-    let kernel = &post.shared.kernel;
-    let restore =
-        |edited: &str| kernel.firewall().restore(&original, edited).map_err(|why| why.to_string());
-    if !is_edit {
-        if let Some(Value::String(content)) = arguments.get_mut("content") {
-            *content = restore(content)?.text;
+    let (path, firewall) = (opened(&post.shared.root, &path), post.shared.kernel.firewall());
+    let Some(original) = Original::at(&path, firewall) else { return Ok(()) };
+    *written = match (key, &*written) {
+        ("content", Value::String(content)) => original.restored(content)?.into(),
+        ("edits", Value::Array(edits)) => {
+            let mut edited = original.shown.clone();
+            for edit in edits {
+                let text = |name| edit.get(name).and_then(Value::as_str).unwrap_or_default();
+                if !edited.contains(text("oldText")) {
+                    let why = "an `oldText` with a masked secret must match the file exactly";
+                    return Err(Invalid::new(why));
+                }
+                edited = edited.replacen(text("oldText"), text("newText"), 1);
+            }
+            json!([{"oldText": original.text, "newText": original.restored(&edited)?}])
         }
-        return Ok(());
-    }
-    let mut edited = kernel.firewall().redact_file(&original).into_owned();
-    if edited == original {
-        return Ok(());
-    }
-    for edit in arguments.get("edits").and_then(Value::as_array).into_iter().flatten() {
-        let text = |name| edit.get(name).and_then(Value::as_str).unwrap_or_default();
-        if !edited.contains(text("oldText")) {
-            return Err("an `oldText` with a masked secret must match the file exactly".into());
-        }
-        edited = edited.replacen(text("oldText"), text("newText"), 1);
-    }
-    let whole = json!([{"oldText": original, "newText": restore(&edited)?.text}]);
-    arguments.get_mut("edits").into_iter().for_each(|edits| *edits = whole.clone());
+        _ => return Ok(()),
+    };
     Ok(())
-}
-
-fn present_text(root: &Path, path: &str) -> Option<String> {
-    let path = opened(root, path);
-    let (file, mut bytes) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
-    file.take(MAX_BYTES as u64).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into())
 }

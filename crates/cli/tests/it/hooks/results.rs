@@ -61,6 +61,13 @@ fn a_mask_is_not_written_over_its_secret() {
     let input = &agent.before("Edit", edit).json["hookSpecificOutput"]["updatedInput"];
     assert_eq!((&input["old_string"], &input["new_string"]), (&json!(original), &json!(wanted)));
     agent.sh(&format!("cat > app.conf <<'E'\n{edited}E")).is("deny", "over a secret");
+    let two = json!({"file_path": "copy.conf", "path": "app.conf", "content": edited});
+    assert!(!agent.before("Write", two).is("deny", "mask").json.to_string().contains(TOKEN));
+
+    let latin = [b"# caf\xe9\n".as_slice(), original.as_bytes()].concat();
+    std::fs::write(machine.path("ws/old.conf"), latin).unwrap();
+    let write = json!({"file_path": "old.conf", "content": format!("# caf\u{fffd}\n{edited}")});
+    assert!(agent.before("Write", write).json.to_string().contains(TOKEN));
 
     let told = agent.before("Write", json!({"file_path": "copy.conf", "content": edited}));
     assert_eq!(told.json, Value::Null);
