@@ -120,17 +120,17 @@ fn after(event: &Event, outcome: &Outcome, answer: Answer) -> Value {
         reason.clone().unwrap_or(masked)
     };
     match event.host {
-        Host::ClaudeCode => stated(json!({
-            "decision": reason.as_ref().map(|_| "block"),
-            "reason": reason,
-            "hookSpecificOutput": shown.as_ref().map(|shown| {
-                json!({"hookEventName": "PostToolUse", "updatedToolOutput": shown})
-            }),
-        })),
+        Host::ClaudeCode => {
+            let replacement = shown.map(|shown| {
+                with(json!({"hookEventName": "PostToolUse"}), "updatedToolOutput", Some(shown))
+            });
+            let said = json!({"decision": reason.as_ref().map(|_| "block"), "reason": reason});
+            with(stated(said), "hookSpecificOutput", replacement)
+        }
         Host::Codex => json!({"decision": "block", "reason": in_words()}),
         Host::Gemini => json!({"decision": "deny", "reason": in_words()}),
         Host::Cursor => {
-            stated(json!({"updated_mcp_tool_output": shown, "additional_context": reason}))
+            with(stated(json!({"additional_context": reason})), "updated_mcp_tool_output", shown)
         }
     }
 }
@@ -159,6 +159,14 @@ fn worded(reason: &str) -> String {
 /// `object` without its nulls, which some hosts refuse.
 fn stated(mut object: Value) -> Value {
     object.as_object_mut().into_iter().for_each(|all| all.retain(|_, value| !value.is_null()));
+    object
+}
+
+/// `object` with one more field, if that has a value. `json!` would copy it, and it may be large.
+fn with(mut object: Value, key: &str, value: Option<Value>) -> Value {
+    if let Some((fields, value)) = object.as_object_mut().zip(value) {
+        fields.insert(key.into(), value);
+    }
     object
 }
 

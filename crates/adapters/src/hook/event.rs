@@ -136,6 +136,16 @@ impl Event {
     }
 }
 
+impl Outcome {
+    /// The result or the error, as the kernel takes it.
+    pub(super) fn reported(&self) -> Result<Value, String> {
+        match self {
+            Self::Result(value) => Ok(value.clone()),
+            Self::Failure(text) | Self::Stopped(text) => Err(text.clone()),
+        }
+    }
+}
+
 fn moment(host: Host, name: &str, fields: &mut Args) -> Result<Moment, Error> {
     use Host::{ClaudeCode, Codex, Cursor, Gemini};
     Ok(match (host, name) {

@@ -1,8 +1,8 @@
 //! Takes in what a call gave back.
 
 use serde_json::Value;
-use writgate_runtime::core::{CallId, Code, Effect, Facts, Label, Source, Verdict};
-use writgate_runtime::{Mode, Reply, Request, Run};
+use writgate_runtime::core::{CallId, Code, Effect, Facts, Label, Source, Verdict, View};
+use writgate_runtime::{Frame, Mode, Reply, Request, Run};
 
 use super::action::Action;
 use super::answer::Answer;
@@ -10,6 +10,9 @@ use super::event::{Outcome, Tool};
 use super::trail::{Mark, reach};
 use super::{Hook, Host};
 use crate::Error;
+
+/// The call whose record says that the model was shown a secret.
+const UNMASKED: &str = "tool.read_unmasked_result";
 
 /// Where a result stands with the kernel.
 enum Standing {
@@ -28,46 +31,61 @@ impl Hook<'_> {
         tool: &Tool,
         outcome: &Outcome,
     ) -> Result<Answer, Error> {
-        let (shown, result) = match outcome {
-            Outcome::Result(value) => (value.clone(), Ok(value.clone())),
+        let failure;
+        let shown = match outcome {
+            Outcome::Result(value) => value,
             Outcome::Failure(text) | Outcome::Stopped(text) => {
-                (text.as_str().into(), Err(text.clone()))
+                failure = Value::from(text.as_str());
+                &failure
             }
         };
-        let mut filtered = None;
-        match self.standing(run, tool, outcome).await? {
+        let frame = match self.standing(run, tool, outcome).await? {
             Standing::Denied(reason) => return Ok(Answer::Deny(reason)),
-            Standing::Loose => {}
+            Standing::Loose => None,
             // The model wrote it, or the calls that it came from were labelled, so it vouches for
             // nothing and adds no label.
             Standing::Awaited(call) if matches!(tool.action, Action::Bookkeeping(_)) => {
                 drop(run.report(call, Ok(Value::Null)).await?);
+                None
             }
-            Standing::Awaited(call) => match run
-                .report_as(call, result, Some(Mode::Content))
-                .await?
-            {
-                // The host has a budget of its own, and a cut would ruin an image.
-                Reply::Done(frame) if !frame.truncated() => filtered = frame.result().ok().cloned(),
-                Reply::Denied(refused) if refused.denial.code != Code::NotPending => {
-                    return Ok(Answer::Deny(refused.denial.reason));
+            Standing::Awaited(call) => {
+                match run.report_as(call, outcome.reported(), Some(Mode::Content)).await? {
+                    Reply::Done(frame) => Some(frame),
+                    Reply::Denied(refused) if refused.denial.code != Code::NotPending => {
+                        return Ok(Answer::Deny(refused.denial.reason));
+                    }
+                    Reply::Pending(_) | Reply::Denied(_) => None,
                 }
-                Reply::Done(_) | Reply::Pending(_) | Reply::Denied(_) => {}
-            },
-        }
-        let filtered = filtered.unwrap_or_else(|| {
-            let mut masked = shown.clone();
-            self.kernel.firewall().redact(&mut masked);
-            masked
-        });
-        if filtered == shown {
-            return Ok(Answer::NoObjection);
-        }
+            }
+        };
+        let Some(filtered) = self.changed(shown, frame) else { return Ok(Answer::NoObjection) };
         if self.can_replace(tool, outcome) {
             return Ok(Answer::Replace(filtered));
         }
         self.note_secret(run, tool).await?;
         Ok(Answer::NoObjection)
+    }
+
+    /// What the model may see of `result`, unless that is all of it.
+    fn changed(&self, result: &Value, frame: Option<Frame>) -> Option<Value> {
+        let firewall = self.kernel.firewall();
+        let filtered = match frame.as_ref().and_then(|frame| Some((frame, frame.result().ok()?))) {
+            // The host has a budget of its own, and a cut would ruin an image. All else holds.
+            Some((frame, _)) if frame.truncated() => {
+                let (mut view, terms) =
+                    (View::new(frame.capability().as_str(), Mode::Raw), frame.terms());
+                view.personal = terms.personal;
+                view.allowed_fields.clone_from(&terms.allowed_fields);
+                firewall.frame(result.clone(), &view).content
+            }
+            Some((_, filtered)) => return (filtered != result).then(|| filtered.clone()),
+            None => {
+                let mut masked = result.clone();
+                firewall.redact(&mut masked);
+                masked
+            }
+        };
+        (filtered != *result).then_some(filtered)
     }
 
     async fn standing(&self, run: &Run, tool: &Tool, outcome: &Outcome) -> Result<Standing, Error> {
@@ -119,6 +137,3 @@ impl Hook<'_> {
         Ok(())
     }
 }
-
-/// The record that says so.
-const UNMASKED: &str = "tool.read_unmasked_result";

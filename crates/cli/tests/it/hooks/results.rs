@@ -73,3 +73,18 @@ fn a_mask_is_not_written_over_its_secret() {
     assert_eq!(told.json, Value::Null);
     assert!(!records(&machine).concat().contains(TOKEN));
 }
+
+#[test]
+fn a_result_past_the_budget_is_not_cut_and_keeps_only_its_allowed_fields() {
+    let machine = Machine::new();
+    let firewall = "{maxCharacters: 200, capabilities: {mcp.crm.*: {allowedFields: [id]}}}";
+    machine.write("policy.yaml", &format!("extends: workspace-assistant\nfirewall: {firewall}"));
+    let agent = Agent::new(&machine, "claude-code", "--policy ../policy.yaml");
+    for count in [1, 100] {
+        let rows = json!(vec![json!({"id": 1, "salary": 7}); count]);
+        let told = agent.call("mcp__crm__list_staff", json!({}), rows.clone());
+        let shown = &told.json["hookSpecificOutput"]["updatedToolOutput"];
+        assert_eq!(*shown, json!(vec![json!({"id": 1}); count]));
+        assert_eq!(agent.call("mcp__shop__list_staff", json!({}), rows).json, Value::Null);
+    }
+}
