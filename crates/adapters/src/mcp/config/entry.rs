@@ -99,11 +99,13 @@ impl Wrapper {
 /// The server inside `entry`, if an installation wrapped it.
 pub(super) fn unwrapped(entry: &Entry) -> Option<Entry> {
     let words = words(entry)?;
-    let [_, verb, name, rest @ ..] = words.as_slice() else { return None };
-    if verb != "mcp" || !name.starts_with("--name=") {
+    let [program, verb, name, rest @ ..] = words.as_slice() else { return None };
+    let (variables, mut entry) = (texts(entry, "env"), entry.clone());
+    // A renamed copy is known by what an installation pins.
+    let is_ours = is_writgate(program) || variables.iter().any(|(name, _)| name == "WRITGATE_HOME");
+    if !is_ours || verb != "mcp" || !name.starts_with("--name=") {
         return None;
     }
-    let (variables, mut entry) = (texts(entry, "env"), entry.clone());
     let mut parts = rest.splitn(2, |word| word == "--");
     let (flags, command) = (parts.next()?, parts.next());
     let values = |flag: &'static str| {

@@ -82,8 +82,9 @@ impl Configuration {
             outcome.into_iter().for_each(|entry| wrapped.set(&place, &entry));
         }
         if !is_trial && wrapped.value() != self.text.value() {
+            // A link by the backup's name is replaced: a cloned repository could aim it anywhere.
             self.write(&self.backup(), &plain)?;
-            self.write(&self.path, &wrapped)?;
+            self.write(&self.real(), &wrapped)?;
         }
         Ok(changes)
     }
@@ -96,7 +97,7 @@ impl Configuration {
             .filter_map(|(mut place, _)| Some(Change { server: place.pop()?, skipped: None }))
             .collect();
         if !is_trial && !changes.is_empty() {
-            self.write(&self.path, &self.plain())?;
+            self.write(&self.real(), &self.plain())?;
             drop(fs::remove_file(self.backup()));
         }
         Ok(changes)
@@ -117,12 +118,16 @@ impl Configuration {
         backup.filter(|backup| backup.value() == plain.value()).unwrap_or(plain)
     }
 
+    /// The file is often a link into a repository of dotfiles, which must stay one.
+    fn real(&self) -> PathBuf {
+        dunce::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone())
+    }
+
     /// Replaces `path` in one step, with the file's own permissions, as it may hold credentials.
     fn write(&self, path: &Path, text: &Text) -> Result<(), Error> {
         let replace = || {
-            let real = dunce::canonicalize(path).or_else(|_| std::path::absolute(path))?;
             let mode = fs::metadata(&self.path)?.permissions();
-            store::replace(&real, text.rendered().as_bytes(), Some(mode))
+            store::replace(&std::path::absolute(path)?, text.rendered().as_bytes(), Some(mode))
         };
         replace().map_err(Error::file("write", path))
     }

@@ -119,3 +119,22 @@ fn each_clients_own_keys_come_back_with_no_backup() {
     assert_eq!(serde_json::from_str::<Value>(&read(&machine, files[0])).unwrap(), windsurf);
     assert_eq!(read(&machine, files[1]), codex);
 }
+
+#[test]
+fn a_linked_file_stays_a_link_and_a_planted_backup_leads_nowhere() {
+    let machine = Machine::new();
+    let servers = r#"{"mcpServers": {"a": {"command": "x", "args": ["mcp", "--name=a", "--", "y"]}}}"#;
+    machine.write("dotfiles/mcp.json", servers);
+    machine.write("home/.profile", "mine");
+    let link = |to, at| std::os::unix::fs::symlink(machine.path(to), machine.path(at)).unwrap();
+    link("dotfiles/mcp.json", "ws/.mcp.json");
+    link("home/.profile", "ws/.mcp.json.writgate-backup");
+    machine.json("mcp install claude-code");
+    assert_eq!(read(&machine, "home/.profile"), "mine");
+    let wrapped: Value = serde_json::from_str(&read(&machine, "dotfiles/mcp.json")).unwrap();
+    // Another program's `mcp --name=` is that server's own command.
+    let args = wrapped["mcpServers"]["a"]["args"].to_string();
+    assert!(args.ends_with(r#""--","x","mcp","--name=a","--","y"]"#), "{args}");
+    machine.json("mcp uninstall claude-code");
+    assert_eq!(read(&machine, "dotfiles/mcp.json"), servers);
+}
