@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 use writgate_runtime::Kernel;
-use writgate_runtime::core::{Commit, Durability, RunId, Write};
+use writgate_runtime::core::{Commit, Durability, Write};
 
 use crate::Error;
 
@@ -37,8 +37,8 @@ pub(crate) trait Stored: DeserializeOwned {
 /// Changes the ledger's entries, with no record.
 pub(crate) async fn write(kernel: &Kernel, writes: Vec<Write>) -> Result<(), Error> {
     if !writes.is_empty() {
-        let mut commit = Commit::new(RunId::KERNEL, 0);
-        (commit.writes, commit.durability) = (writes, Durability::Power);
+        let mut commit = Commit::of_writes(writes);
+        commit.durability = Durability::Power;
         kernel.ledger().commit(commit).await?;
     }
     Ok(())

@@ -61,7 +61,7 @@ impl Installation {
 
     /// The hook that the file holds now.
     pub fn find(&self) -> Result<Option<Installed>, Error> {
-        let text = self.read()?.filter(|text| text.contains("--installed"));
+        let text = self.read()?.filter(|text| text.contains(settings::MARKER));
         Ok(Installed::find(self.host, &self.parse(text.as_deref())?))
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::Host;
 
 /// Marks a command as ours, and has the hook ignore the environment.
-const MARKER: &str = "--installed";
+pub(super) const MARKER: &str = "--installed";
 /// A crash or a missing program would otherwise let the call through.
 const OR_BLOCK: &str = " || exit 2";
 /// The host waits this long, in seconds. The hook gives up long before.

@@ -9,7 +9,7 @@ use writgate_runtime::{Document, Frame, Reply, Request, yaml};
 use super::Shared;
 use super::catalog::could_ever_allow;
 use super::guard::{self, Approval, Next};
-use super::message::{FAILED, INVALID_PARAMS, MODERN, Message, NO_SUCH_METHOD};
+use super::message::{FAILED, MODERN, Message, NO_SUCH_METHOD};
 use super::peer::{Caller, Turn};
 use super::session::Session;
 use crate::Error;
@@ -54,11 +54,7 @@ pub(super) async fn respond(
         "tools/list" => request.answered_uncached(json!({"tools": tools(&session.shared)})),
         "tools/call" => match call(session, &mut request, caller).await {
             Ok(response) => response?,
-            Err(Error::Invalid(why)) => {
-                let why = session.shared.malformed(&format!("refused a request: {why}")).await;
-                request.rejected(INVALID_PARAMS, &why)
-            }
-            Err(error) => guard::broken(&session.shared, &request, &error),
+            Err(error) => guard::undecided(&session.shared, &request, error).await,
         },
         _ => request.rejected(NO_SUCH_METHOD, "Method not found"),
     })

@@ -4,6 +4,8 @@ use std::mem::take;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
+use super::message::{Message, Unreadable};
+
 pub(super) struct Lines<R> {
     reader: BufReader<R>,
     limit: usize,
@@ -15,6 +17,15 @@ pub(super) enum Line {
     Whole(Vec<u8>),
     /// The start of a line that is past the limit. It comes at once, as the end may never come.
     Head(Vec<u8>),
+}
+
+impl Line {
+    pub(super) fn message(self) -> Result<Message, Unreadable> {
+        match self {
+            Self::Whole(line) => Message::parse(&line),
+            Self::Head(head) => Err(Unreadable::too_long(&head)),
+        }
+    }
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {

@@ -51,6 +51,7 @@ use writgate_runtime::core::RunId;
 pub use self::config::{Change, Client, Configuration, Wrapper};
 pub use self::front::http::Listener;
 use self::guard::Parked;
+use self::message::{Message, Unreadable};
 pub use self::notices::Notice;
 use self::notices::Notices;
 pub use self::pins::{Pin, Pins};
@@ -201,6 +202,12 @@ impl Shared {
             self.warn(&error.to_string());
         }
         self.kernel.firewall().redact_text(text).into()
+    }
+
+    /// Records what a client sent that is no message, and gives the response.
+    async fn refuse(&self, bad: Unreadable) -> Message {
+        let why = self.malformed(&format!("refused a client's message: {}", bad.reason)).await;
+        Message::error(bad.id.as_ref(), bad.code, &why)
     }
 
     async fn finish(&self) -> Result<(), Error> {

@@ -141,9 +141,7 @@ impl Server {
     pub fn folders(&self) -> Vec<PathBuf> {
         let words = self.arguments.iter().map(|word| word.trim_start_matches("--repository="));
         let folder = |word: &str| {
-            let in_home = Path::new(word).strip_prefix("~").ok();
-            let path = in_home.and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-            let path = self.working_folder()?.join(path.unwrap_or_else(|| word.into()));
+            let path = self.working_folder()?.join(in_home(word).unwrap_or_else(|| word.into()));
             (!word.is_empty() && path.is_dir()).then_some(path)
         };
         match self.kind() {
@@ -181,10 +179,10 @@ impl Server {
     }
 }
 
-impl Address {
-    pub(super) fn is_loopback(&self) -> bool {
-        is_loopback(&self.url)
-    }
+/// `path` with the user's home for its `~`, if it begins with one.
+pub(super) fn in_home(path: &str) -> Option<PathBuf> {
+    let rest = Path::new(path).strip_prefix("~").ok()?;
+    Some(std::env::home_dir()?.join(rest))
 }
 
 pub(super) fn is_loopback(url: &Url) -> bool {

@@ -9,7 +9,7 @@ use tokio::sync::{Semaphore, oneshot, watch};
 use super::guard::{self, Guard};
 use super::hub::Hub;
 use super::link::{Answer, Failure, Link};
-use super::message::{FAILED, INVALID_REQUEST, Message, Unreadable};
+use super::message::{FAILED, INVALID_REQUEST, Message};
 use super::peer::{Caller, Outlet, Peer, Turn, cancellation};
 use super::{Post, Shared, builtin, lock};
 use crate::Error;
@@ -171,16 +171,8 @@ impl Session {
         if request.method() == Some("tools/list")
             && let Err(error) = link.post.review(&request, response).await
         {
-            *response = guard::broken(&self.shared, &request, &error);
+            *response = guard::undecided(&self.shared, &request, error).await;
         }
         Some(answer)
-    }
-}
-
-impl Shared {
-    /// Records what a client sent that is no message, and gives the response.
-    pub(super) async fn refuse(&self, bad: Unreadable) -> Message {
-        let why = self.malformed(&format!("refused a client's message: {}", bad.reason)).await;
-        Message::error(bad.id.as_ref(), bad.code, &why)
     }
 }

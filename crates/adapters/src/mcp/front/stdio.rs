@@ -8,8 +8,8 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::Error;
 use crate::mcp::Shared;
-use crate::mcp::lines::{Line, Lines};
-use crate::mcp::message::{MAX_BYTES, Message, Unreadable};
+use crate::mcp::lines::Lines;
+use crate::mcp::message::MAX_BYTES;
 use crate::mcp::peer::{Outgoing, Outlet, Peer};
 use crate::mcp::session::Session;
 
@@ -47,11 +47,7 @@ pub(in crate::mcp) async fn serve(
 async fn read(input: Input, session: Arc<Session>, outlet: Outlet) {
     let mut lines = Lines::new(input, MAX_BYTES);
     while let Some(line) = lines.next().await {
-        let parsed = match line {
-            Line::Whole(line) => Message::parse(&line),
-            Line::Head(head) => Err(Unreadable::too_long(&head)),
-        };
-        match parsed {
+        match line.message() {
             Ok(request) if request.is_request() => {
                 drop(session.request(request, outlet.clone(), Vec::new()).1.await);
             }

@@ -50,12 +50,7 @@ impl Guard<'_> {
     pub(super) async fn mediate(&self, mut request: Message, turn: Turn) -> Option<Answer> {
         match self.decide(&mut request, turn).await {
             Ok(answer) => answer,
-            Err(Error::Invalid(why)) => {
-                let why =
-                    self.link.post.shared.malformed(&format!("refused a request: {why}")).await;
-                Some(request.rejected(INVALID_PARAMS, &why).into())
-            }
-            Err(error) => Some(broken(&self.link.post.shared, &request, &error).into()),
+            Err(error) => Some(undecided(&self.link.post.shared, &request, error).await.into()),
         }
     }
 
@@ -257,8 +252,12 @@ fn denied(request: &Message, Denied { denial, .. }: &Denied) -> Message {
     request.failed(DENIED, &text)
 }
 
-/// The response when the kernel itself has failed.
-pub(super) fn broken(shared: &Shared, request: &Message, error: &Error) -> Message {
+/// The response to a request that cannot be judged, or when the kernel itself has failed.
+pub(super) async fn undecided(shared: &Shared, request: &Message, error: Error) -> Message {
+    if let Error::Invalid(why) = error {
+        let why = shared.malformed(&format!("refused a request: {why}")).await;
+        return request.rejected(INVALID_PARAMS, &why);
+    }
     shared.warn(&error.to_string());
     request
         .failed(FAILED, &shared.kernel.firewall().redact_text(&format!("Writgate failed: {error}")))

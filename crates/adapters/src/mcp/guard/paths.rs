@@ -11,6 +11,7 @@ use crate::masks::{self, Original};
 use crate::mcp::Post;
 use crate::mcp::message::Message;
 use crate::mcp::peer::Peer;
+use crate::mcp::server::in_home;
 
 /// Spells each path as the server will take it, where the kernel would take it otherwise.
 pub(super) fn anchor(post: &Post, peer: &Peer, request: &mut Message) -> Result<(), Invalid> {
@@ -76,10 +77,8 @@ pub(super) fn anchor(post: &Post, peer: &Peer, request: &mut Message) -> Result<
 
 /// `path` made absolute as the servers do it: `..` is dropped as text.
 pub(super) fn opened(root: &Path, path: &str) -> PathBuf {
-    let in_home = Path::new(path).strip_prefix("~").ok();
-    let in_home = in_home.and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     let mut whole = PathBuf::new();
-    for part in in_home.unwrap_or_else(|| root.join(path)).components() {
+    for part in in_home(path).unwrap_or_else(|| root.join(path)).components() {
         match part {
             Component::ParentDir => _ = whole.pop(),
             _ => whole.push(part),

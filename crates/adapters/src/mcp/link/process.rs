@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use super::exchange::{Exchange, Via};
 use crate::Error;
 use crate::mcp::lines::{Line, Lines};
-use crate::mcp::message::{MAX_BYTES, Message, Unreadable};
+use crate::mcp::message::{MAX_BYTES, Message};
 use crate::mcp::server::Command;
 use crate::mcp::{Post, lock};
 
@@ -113,10 +113,7 @@ async fn write(input: Option<ChildStdin>, mut lines: mpsc::Receiver<Vec<u8>>) ->
 async fn read(output: Option<ChildStdout>, exchange: Arc<Exchange>) -> Option<()> {
     let mut lines = Lines::new(output?, MAX_BYTES);
     loop {
-        let parsed = match lines.next().await? {
-            Line::Whole(line) => Message::parse(&line),
-            Line::Head(head) => Err(Unreadable::too_long(&head)),
-        };
+        let parsed = lines.next().await?.message();
         exchange.receive(parsed, Via::default()).await;
         tokio::task::consume_budget().await;
     }

@@ -13,7 +13,7 @@ use super::sse::Events;
 use crate::Error;
 use crate::mcp::lock;
 use crate::mcp::message::{MAX_BYTES, Message, Unreadable};
-use crate::mcp::server::Address;
+use crate::mcp::server::{Address, is_loopback};
 
 /// For connecting, and for a message that gets no answer.
 const BRIEFLY: Duration = Duration::from_secs(10);
@@ -208,7 +208,7 @@ impl Address {
             .redirect(redirects)
             .referer(false)
             .connect_timeout(BRIEFLY);
-        let builder = if self.is_loopback() { builder.no_proxy() } else { builder };
+        let builder = if is_loopback(&self.url) { builder.no_proxy() } else { builder };
         builder.build().map_err(|error| unusable(&error))
     }
 }

@@ -48,7 +48,7 @@ async fn answer(
         Ok(event) => watch.event.get_or_init(|| event),
         Err(error) => {
             watch.fail(&error.to_string());
-            settings.policy = Some("deny-all".into());
+            settings.policy = Some(Preset::DenyAll.name().into());
             let kernel = settings.governed(Preset::DenyAll)?.build()?;
             return Ok(kernel.malformed(None, &error.to_string()).await.map(drop)?);
         }
@@ -60,7 +60,7 @@ async fn answer(
     let folder = first_folder(&settings.home()?, event)?;
     let root = settings.root.get_or_insert_with(|| folder.clone());
     let found = find_policy(&folder, root).filter(|_| settings.policy.is_none());
-    let chosen = found.clone().map_or("workspace-assistant".into(), PathBuf::into_os_string);
+    let chosen = found.clone().map_or(Preset::WorkspaceAssistant.name().into(), PathBuf::into_os_string);
     let policy = PolicyChoice::parse(settings.policy.get_or_insert(chosen))?;
     let builder = settings.governed(Preset::WorkspaceAssistant)?;
     let builder = if found.is_some() { builder.only_if_trusted() } else { builder };
