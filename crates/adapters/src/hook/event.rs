@@ -108,6 +108,7 @@ impl Event {
 
     /// The folder in which the host has the agent keep this session's scratch files. It is none if
     /// a link now leads from there to another kind of place.
+    #[doc(hidden)]
     pub fn scratchpad(&self) -> Option<PathBuf> {
         let real = dunce::canonicalize(self.scratchpad.as_ref()?).ok()?;
         (real.is_dir() && real.ends_with(Path::new(&self.session).join("scratchpad")))

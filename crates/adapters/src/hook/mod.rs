@@ -82,6 +82,7 @@ impl<'a> Hook<'a> {
     }
 
     /// Sets what a person types to reach this kernel, where `writgate` alone would not.
+    #[doc(hidden)]
     #[must_use]
     pub fn operated_by(self, command: String) -> Self {
         Self { operator: command, ..self }

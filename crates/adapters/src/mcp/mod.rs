@@ -54,6 +54,7 @@ use self::guard::Parked;
 use self::message::{Message, Unreadable};
 pub use self::notices::Notice;
 use self::notices::Notices;
+#[doc(hidden)]
 pub use self::pins::{Pin, Pins};
 use self::post::{Post, Served};
 pub use self::server::Server;
