@@ -12,6 +12,9 @@ use crate::{Error, Outcome};
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Guard an MCP server, by standing between it and its client
+    #[command(override_usage = "writgate mcp [OPTIONS] -- <CMD>...
+       writgate mcp [OPTIONS] <--url <URL>|--config <FILE>|--builtin>
+       writgate mcp <COMMAND>")]
     #[command(after_help = "Examples:
   writgate mcp -- npx -y @modelcontextprotocol/server-filesystem ~/project
   writgate mcp --name mail --url https://mcp.example.org/mcp
