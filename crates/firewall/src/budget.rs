@@ -11,7 +11,6 @@ const SHARES: usize = 16;
 
 /// How much of a result a model is shown. What is not set has the default of the frame's mode.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Budget {
     characters: Option<usize>,
     items: Option<usize>,
@@ -21,7 +20,7 @@ pub struct Budget {
 
 impl Budget {
     /// The deepest nesting that any budget allows.
-    pub const MAX_DEPTH: usize = 128;
+    pub(crate) const MAX_DEPTH: usize = 128;
 
     /// Bounds the whole result, markers included, counted as compact JSON with an escape as one
     /// character. The least is 64.
@@ -42,15 +41,14 @@ impl Budget {
         Self { fields: Some(fields), ..self }
     }
 
-    /// Bounds the nesting of lists and objects, up to [`Self::MAX_DEPTH`].
+    /// Bounds the nesting of lists and objects, up to 128.
     #[must_use]
     pub fn with_depth(self, depth: usize) -> Self {
         Self { depth: Some(depth), ..self }
     }
 
     /// These bounds, and those of `other` where these are not set.
-    #[must_use]
-    pub fn or(self, other: Self) -> Self {
+    pub(crate) fn or(self, other: Self) -> Self {
         Self {
             characters: self.characters.or(other.characters),
             items: self.items.or(other.items),

@@ -11,6 +11,7 @@ pub(crate) struct Words {
     last_letters: Vec<u32>,
     keywords: Vec<&'static str>,
     prose: Vec<&'static str>,
+    statements: Vec<&'static str>,
     /// The endings of the keys of personal data, each with the name of its mask.
     personal: Vec<(&'static str, &'static str)>,
 }
@@ -43,6 +44,7 @@ impl Words {
                 Some("stem") => words.stems.extend(listed),
                 Some("keyword") => words.keywords.extend(listed),
                 Some("prose") => words.prose.extend(listed),
+                Some("statement") => words.statements.extend(listed),
                 Some("always") => words.add(listed, Ending::Secret(Kind::Always)),
                 Some("generated") => words.add(listed, Ending::Secret(Kind::Generated)),
                 Some("token") => words.add(listed, Ending::Secret(Kind::Token)),
@@ -79,6 +81,11 @@ impl Words {
 
     pub(crate) fn stems(&self) -> impl Iterator<Item = &str> {
         self.stems.iter().map(|stem| &**stem)
+    }
+
+    /// The words that begin a statement which goes on with a list of names.
+    pub(crate) fn statements(&self) -> impl Iterator<Item = &str> {
+        self.statements.iter().map(|word| &**word)
     }
 
     /// Whether a secret's name could end where `text` does. Most names are told apart by their last

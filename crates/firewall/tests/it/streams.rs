@@ -39,6 +39,16 @@ fn a_column_is_masked_however_long_ago_its_heading_went_by() {
 }
 
 #[test]
+fn no_cut_parts_the_headings_of_a_drawn_table_from_their_rule() {
+    let rows = ["| dana | |\r\n".repeat(60), "| lee | swordfish |\r\n".repeat(60)].concat();
+    for width in (3..400).step_by(17) {
+        let text = format!("| User | Password |\r\n|---|{}|\r\n{rows}", "-".repeat(width));
+        let (early, all) = streamed(&text, 7);
+        assert!(all == redacted(&text) && early > 0 && !all.contains("swordfish"), "{width}");
+    }
+}
+
+#[test]
 fn a_line_with_no_end_is_given_out_as_it_comes() {
     let text =
         format!("{{\"note\":\"{}\",\"token\":\"{}\"}},", "x".repeat(900), fake(40)).repeat(150);
