@@ -19,6 +19,8 @@ use crate::Error;
 const DOMAIN: &[u8] = b"writgate receipt\0";
 const VERSION: u64 = 1;
 const OURS: &str = "writgate";
+/// What stands before our version in `kernelBuild`.
+const BUILD: &str = "writgate-";
 
 /// A decision that is about to be signed.
 #[derive(Debug, Clone)]
@@ -65,7 +67,7 @@ impl Receipt {
             ("reason", reason.into()),
             ("policyVersion", String::new()),
             ("policyHash", String::new()),
-            ("kernelBuild", concat!("writgate-", env!("CARGO_PKG_VERSION")).into()),
+            ("kernelBuild", [BUILD, env!("CARGO_PKG_VERSION")].concat()),
             ("timestamp", at.to_string()),
         ];
         let fields = fields.into_iter().map(|(key, text)| (key.into(), Value::String(text)));

@@ -2,7 +2,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use writgate_audit::PublicKey;
 
-use super::{OURS, ReceiptRequest, VERSION, arguments_hash, ari, signed};
+use super::{BUILD, OURS, ReceiptRequest, VERSION, arguments_hash, ari, signed};
 use crate::Error;
 
 /// What checking a receipt showed.
@@ -99,7 +99,10 @@ pub fn verify_receipt(
                 == [principal_id.into(), run_id.into(), format!("{tool_class}.{action}")].map(Some)
         }
     };
-    Ok(match (fits, fields.contains_key(OURS)) {
+    // Ari Kernel's signature covers the build, so taking our field away does not make it theirs.
+    let is_ours = fields.contains_key(OURS)
+        || text(fields, "kernelBuild").is_some_and(|build| build.starts_with(BUILD));
+    Ok(match (fits, is_ours) {
         (false, _) => check.refuted("it is not for this request"),
         (true, true) => check.for_arguments(request.parameters),
         (true, false) => check,
