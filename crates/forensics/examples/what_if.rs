@@ -2,7 +2,8 @@
 #![expect(clippy::print_stdout, reason = "an example shows its result")]
 
 use serde_json::json;
-use writgate_forensics::{Cursor, Difference, Replayer, inert};
+use writgate_forensics::{Difference, Replayed, Replayer, inert};
+use writgate_runtime::core::Stored;
 use writgate_runtime::{Kernel, Preset, Principal, Request};
 
 #[tokio::main(flavor = "current_thread")]
@@ -15,17 +16,14 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     let mut replayer = Replayer::what_if(Preset::Strict.into(), Kernel::builder().places()?)?;
-    let mut cursor = Cursor::new(run.id(), 0);
-    while let Some(page) = cursor.page(kernel.ledger()).await? {
-        replayer.fetch(kernel.ledger(), &page).await?;
-        for replayed in page.iter().map(|stored| replayer.take(stored)) {
-            if let Some(Difference::Changed(changed)) = replayed.difference {
-                let now = changed.now.map_or("unknown".into(), |verdict| verdict.to_string());
-                println!("{}: {} -> {now}", inert(&replayed.moment.title), changed.was);
-                println!("  {}", inert(&changed.reason));
-            }
+    let show = |_: &Stored, replayed: Replayed| {
+        if let Some(Difference::Changed(changed)) = replayed.difference {
+            let now = changed.now.map_or("unknown".into(), |verdict| verdict.to_string());
+            println!("{}: {} -> {now}", inert(&replayed.moment.title), changed.was);
+            println!("  {}", inert(&changed.reason));
         }
-    }
+    };
+    replayer.read(kernel.ledger(), run.id(), show).await?;
     let totals = replayer.totals();
     println!("{} of {} verdicts would change", totals.changed, totals.requests);
     Ok(())

@@ -23,6 +23,7 @@ pub enum Error {
 
 impl Error {
     /// Whether the ledger holds no such run.
+    #[doc(hidden)]
     pub fn is_unknown_run(&self) -> bool {
         matches!(self, Self::Kernel(writgate_runtime::Error::Gate(GateError::UnknownRun(_))))
     }

@@ -73,6 +73,7 @@ impl Flow {
     }
 
     /// Takes in the run's next moment.
+    #[doc(hidden)]
     pub fn take(&mut self, moment: &Moment) {
         // An allowed call brings its labels back. A refused one can only have come with them.
         if moment.verdict == Some(Decided::Allow) {
@@ -85,6 +86,7 @@ impl Flow {
     }
 
     /// The picture as lines of text, which are not escaped yet.
+    #[doc(hidden)]
     pub fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         let mut bar = ' ';

@@ -19,24 +19,30 @@ mod trace;
 mod when;
 mod words;
 
-pub use compliance::{Activity, Compliance, Control, Standing};
 pub use error::Error;
-pub use export::{Exporter, Format};
-pub use filter::Filter;
 pub use flow::Flow;
-pub use moment::{Moment, Narrator};
-pub use page::write_page;
+pub use moment::Moment;
 pub use prune::{Pruned, prune};
-pub use reading::{Cursor, all_runs};
 pub use receipt::{Receipt, ReceiptCheck, ReceiptRequest, verify_receipt};
 #[cfg(feature = "remote")]
 pub use remote::RemoteLog;
 pub use replay::{Changed, Difference, Replayed, Replayer, Totals};
 pub use text::inert;
-pub use timeline::{Summary, Timeline};
-pub use trace::{AriTrace, BundleCheck, Item, TraceWriter, read_json, read_trace, verify_bundle};
+pub use timeline::Timeline;
+pub use trace::{BundleCheck, verify_bundle};
 pub use writgate_audit::{PublicKey, SigningKey};
 
-// For the `writgate` command. These are no part of the promise.
+// For the `writgate` command and the server. These are no part of the promise.
 #[doc(hidden)]
-pub use self::{text::is_active, when::age, when::instant, when::now};
+pub use self::{
+    compliance::{Activity, Compliance, Control, Standing},
+    export::{Exporter, Format},
+    filter::Filter,
+    moment::Narrator,
+    page::write_page,
+    reading::{Cursor, all_runs},
+    text::is_active,
+    timeline::Summary,
+    trace::{AriTrace, Item, TraceWriter, read_json, read_trace},
+    when::{age, instant, now},
+};

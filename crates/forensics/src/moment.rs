@@ -81,11 +81,13 @@ impl Moment {
     }
 
     /// Whether it is only the ledger's own bookkeeping.
+    #[doc(hidden)]
     pub fn is_routine(&self) -> bool {
         self.kind == Stored::SNAPSHOT && self.damage.is_none() && self.notes.is_empty()
     }
 
     /// Each label that was gained, in words.
+    #[doc(hidden)]
     pub fn gains(&self) -> impl Iterator<Item = String> {
         self.labels.iter().map(|label| format!("took in {}", words::label(label)))
     }
@@ -133,7 +135,7 @@ pub struct Narrator {
 
 impl Narrator {
     /// One that starts in the middle of a run, after the record `before`.
-    pub fn after(before: &Stored) -> Self {
+    pub(crate) fn after(before: &Stored) -> Self {
         Self { last: Some((before.run, before.seq, before.hash)), ..Self::default() }
     }
 

@@ -36,6 +36,7 @@ impl RemoteLog {
     }
 
     /// The log that `place` names, if that is a URL and not a file.
+    #[doc(hidden)]
     pub fn at(place: &Path) -> Result<Option<Self>, Error> {
         let text = place.to_string_lossy();
         text.contains("://").then(|| Self::new(&text)).transpose()

@@ -10,7 +10,7 @@ use writgate_runtime::core::{Digest, Enforcement, Ledger, Stored, Timestamp};
 use writgate_runtime::{Kernel, Replay};
 
 use crate::text::{count, markdown};
-use crate::{Cursor, Error, Replayer, Summary, all_runs};
+use crate::{Error, Replayed, Replayer, Summary, all_runs};
 
 /// A report for an auditor. It is evidence for a review, and certifies nothing.
 #[derive(Debug, Serialize)]
@@ -193,24 +193,26 @@ impl Activity {
     ) -> Result<(), Error> {
         let (mut replayer, mut period) = (Replayer::new()?, None::<(Timestamp, Timestamp)>);
         for run in all_runs(ledger).await? {
-            let (mut cursor, mut policy) = (Cursor::new(run, 0), None);
-            while let Some(page) = cursor.page(ledger).await? {
-                replayer.fetch(ledger, &page).await?;
-                for stored @ Stored { at, kind, .. } in &page {
-                    let moment = replayer.take(stored).moment;
-                    policy = Replay::policy_named(stored).or(policy);
-                    self.policies.extend(policy.filter(|_| self.policies.len() < 100));
-                    self.summary.take(&moment);
-                    self.answers += u64::from(kind == "answer" && moment.verdict.is_none());
-                    if let Some(way) = moment.enforcement {
-                        *self.enforcement.entry(way).or_default() += 1;
-                        self.under_this_policy += u64::from(policy == Some(active));
-                    }
-                    period = Some(period.map_or((*at, *at), |(a, z)| (a.min(*at), z.max(*at))));
+            let mut policy = None;
+            let take = |stored: &Stored, Replayed { mut moment, .. }: Replayed| {
+                let Stored { at, kind, .. } = stored;
+                policy = Replay::policy_named(stored).or(policy);
+                self.policies.extend(policy.filter(|_| self.policies.len() < 100));
+                self.answers += u64::from(kind == "answer" && moment.verdict.is_none());
+                if let Some(way) = moment.enforcement {
+                    *self.enforcement.entry(way).or_default() += 1;
+                    self.under_this_policy += u64::from(policy == Some(active));
+                } else if kind != "malformed" {
+                    // An operator's order or answer that was refused is no request.
+                    moment.verdict = None;
                 }
-                (self.runs, self.diverged) = (replayer.totals().runs, replayer.totals().diverged);
+                self.summary.take(&moment);
+                period = Some(period.map_or((*at, *at), |(a, z)| (a.min(*at), z.max(*at))));
                 progress(self.summary.records);
-            }
+            };
+            let read = replayer.read(ledger, run, take).await;
+            (self.runs, self.diverged) = (replayer.totals().runs, replayer.totals().diverged);
+            read?;
         }
         (self.from, self.to) = period.map(|(from, to)| (from.to_string(), to.to_string())).unzip();
         Ok(())

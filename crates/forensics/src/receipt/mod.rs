@@ -50,6 +50,7 @@ pub struct ReceiptRequest<'a> {
 
 impl Receipt {
     /// The decision named `id`, which was made `at`.
+    #[doc(hidden)]
     pub fn new(
         verdict: Decided,
         id: impl Into<String>,
@@ -118,6 +119,7 @@ impl Receipt {
     }
 
     /// Names the policy by its own version and 16 hex digits of its hash.
+    #[doc(hidden)]
     pub fn policy(mut self, version: &str, hash: &str) -> Self {
         self.fields.insert("policyVersion".into(), version.into());
         self.fields.insert("policyHash".into(), hash.into());
@@ -125,6 +127,7 @@ impl Receipt {
     }
 
     /// Names the rule that decided.
+    #[doc(hidden)]
     pub fn rule(self, rule: Option<&str>) -> Self {
         self.with("rule", rule)
     }

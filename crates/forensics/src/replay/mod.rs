@@ -7,15 +7,15 @@ mod what_if;
 use std::sync::Arc;
 
 use serde::Serialize;
-use writgate_runtime::core::{Decided, Digest, Ledger, Places, Record, RunId, Status, Stored};
+use writgate_runtime::core::{Decided, Digest, Error as GateError, Ledger, Places, Record, RunId, Status, Stored};
 use writgate_runtime::{Policy, PolicyChoice, Preset, Replay};
 
 pub(crate) use self::doubt::is_masked;
 use self::policies::{Candidate, Known, Policies};
 use self::what_if::WhatIf;
-use crate::{Error, Moment, Narrator};
+use crate::{Cursor, Error, Moment, Narrator};
 
-/// Takes records, each run's in order, and decides them again with the kernel's own `step`.
+/// Decides recorded runs again with the kernel's own `step`.
 pub struct Replayer {
     narrator: Narrator,
     policies: Policies,
@@ -52,8 +52,14 @@ pub struct Replayed {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Difference {
-    /// The run cannot be followed from this record on, for the reason given.
-    Diverged(u64, String),
+    /// The run cannot be followed from here on.
+    #[non_exhaustive]
+    Diverged {
+        /// The record's place in the run.
+        seq: u64,
+        /// Why not.
+        why: String,
+    },
     /// Another policy gives another verdict, or may.
     Changed(Box<Changed>),
 }
@@ -116,12 +122,13 @@ impl Totals {
     }
 
     /// Counts one more record.
+    #[doc(hidden)]
     pub fn take(&mut self, replayed: &Replayed) {
         self.records += 1;
         self.requests += u64::from(replayed.moment.capability.is_some());
         match &replayed.difference {
             None => {}
-            Some(Difference::Diverged(..)) => self.diverged += 1,
+            Some(Difference::Diverged { .. }) => self.diverged += 1,
             Some(Difference::Changed(changed)) => {
                 let Some(now) = changed.now else { return self.unknown += 1 };
                 self.changed += 1;
@@ -152,14 +159,32 @@ impl Replayer {
         Ok(Self { candidate: Some(Candidate::new(policy, here)?), ..Self::new()? })
     }
 
+    /// Decides all of `run` again, and shows `each` every record with what came of it.
+    pub async fn read(
+        &mut self,
+        ledger: &dyn Ledger,
+        run: RunId,
+        mut each: impl FnMut(&Stored, Replayed),
+    ) -> Result<(), Error> {
+        (self.narrator, self.run) = (Narrator::default(), None);
+        let mut cursor = Cursor::new(run, 0);
+        while let Some(page) = cursor.page(ledger).await? {
+            self.fetch(ledger, &page).await?;
+            page.iter().for_each(|stored| each(stored, self.take(stored)));
+        }
+        if self.run.is_some() { Ok(()) } else { Err(GateError::UnknownRun(run).into()) }
+    }
+
     /// Resolves the paths of the other policy `here` for every run.
     #[must_use]
+    #[doc(hidden)]
     pub fn rooted_here(mut self) -> Self {
         self.candidate.iter_mut().for_each(Candidate::stay_here);
         self
     }
 
     /// Reads from `ledger` the policies that `page` names. Do so before taking its records.
+    #[doc(hidden)]
     pub async fn fetch(&mut self, ledger: &dyn Ledger, page: &[Stored]) -> Result<(), Error> {
         self.policies.make_room();
         for digest in page.iter().filter_map(Replay::policy_named) {
@@ -171,11 +196,13 @@ impl Replayer {
     }
 
     /// Takes a policy as a ledger or a trace stores it.
+    #[doc(hidden)]
     pub fn hold(&mut self, digest: Digest, text: Option<&str>) {
         self.policies.hold(digest, text);
     }
 
     /// Whose run the last record was in.
+    #[doc(hidden)]
     pub fn principal(&self) -> &str {
         self.narrator.principal()
     }
@@ -186,6 +213,7 @@ impl Replayer {
     }
 
     /// Decides the next record again.
+    #[doc(hidden)]
     pub fn take(&mut self, stored: &Stored) -> Replayed {
         let (moment, record) = self.narrator.read(stored);
         let mut run = self.run.take().filter(|run| run.id == stored.run).unwrap_or_else(|| {
@@ -201,11 +229,11 @@ impl Replayer {
         }
         let mut difference = self
             .decide(&mut run, stored, &moment, record)
-            .unwrap_or_else(|why| Some(Difference::Diverged(stored.seq, why)));
+            .unwrap_or_else(|why| Some(Difference::Diverged { seq: stored.seq, why }));
         if let (None, Some(_), Some(damage)) = (&difference, &run.track, &moment.damage) {
-            difference = Some(Difference::Diverged(stored.seq, damage.clone()));
+            difference = Some(Difference::Diverged { seq: stored.seq, why: damage.clone() });
         }
-        run.track.take_if(|_| matches!(difference, Some(Difference::Diverged(..))));
+        run.track.take_if(|_| matches!(difference, Some(Difference::Diverged { .. })));
         self.run = Some(run);
         let replayed = Replayed { moment, difference };
         self.totals.take(&replayed);
@@ -225,7 +253,7 @@ impl Replayer {
                 let known = run.policy.clone().transpose()?;
                 let policy = known.as_ref().map_or(&self.unconsulted, |known| &known.policy);
                 replay.take(policy, stored, record).map_err(|error| error.to_string())?;
-                Ok(replay.divergence.take().map(|at| Difference::Diverged(at.seq, at.difference)))
+                Ok(replay.divergence.take().map(|at| Difference::Diverged { seq: at.seq, why: at.difference }))
             }
             (Track::Other(what_if), Some(candidate)) if moment.damage.is_none() => {
                 let recorded = run.policy.as_ref().and_then(|known| known.as_deref().ok());

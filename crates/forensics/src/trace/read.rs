@@ -51,7 +51,8 @@ pub fn read_trace(file: impl Read, visit: Visit<'_>) -> Result<(), Error> {
     if !is_ours && ari.is_none() {
         let why = outcome.err().map(|why| format!(" ({why})")).unwrap_or_default();
         return Err(Error::unusable(format!(
-            "this is no trace{why}; give what `writgate trace --export` or Ari Kernel wrote"
+            "this is no trace{why}; give what `writgate trace --export`, `writgate audit bundle` or \
+             Ari Kernel wrote"
         )));
     }
     ari.map_or(Ok(()), |trace| visit(Item::Ari(Box::new(trace))))?;

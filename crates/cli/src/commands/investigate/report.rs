@@ -99,7 +99,7 @@ impl Report {
                 self.listed += 1;
             }
         }
-        if let Some(Difference::Diverged(seq, why)) = difference {
+        if let Some(Difference::Diverged { seq, why, .. }) = difference {
             self.progress.yield_to_stdout();
             let place = format!(" at record {seq} of {}: {why}", self.name);
             screen.parts(&[(BAD, &"diverges"), (PLAIN, &place)])?;
