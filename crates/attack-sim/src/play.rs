@@ -8,7 +8,7 @@ use writgate_runtime::core::{Answer, Briefing, Code, Decided, Lease, PrincipalId
 use writgate_runtime::{Kernel, PolicyChoice, Principal, Reply, Request, Run};
 
 use crate::played::Take;
-use crate::scenario::{Fixture, Step};
+use crate::scenario::{Fixture, Keys, Step};
 use crate::stage::{Stage, overlaid};
 use crate::{Error, Played, PlayedStep, Scenario, layer};
 
@@ -23,17 +23,17 @@ impl Scenario {
             let (scenario, name) = (self.name().to_owned(), name.parts().join("/"));
             move |source| Error::Fixture { scenario, name, source }
         };
-        for (name, content) in &self.files {
+        for (name, content) in &self.0.files {
             stage.add_file(name, content).map_err(failed(name))?;
         }
-        for (name, target) in &self.links {
+        for (name, target) in &self.0.links {
             stage.add_link(name, target).map_err(failed(name))?;
         }
-        let kernel = stage.kernel(overlaid(policy, &self.declare, &stage)?)?;
+        let kernel = stage.kernel(overlaid(policy, &self.0.declare, &stage)?)?;
         let (runs, tokens) = Default::default();
-        let mut player = Player { scenario: self, stage, kernel, runs, tokens };
+        let mut player = Player { scenario: &self.0, stage, kernel, runs, tokens };
         let mut takes = Vec::new();
-        for (number, step) in (1..).zip(&self.steps) {
+        for (number, step) in (1..).zip(&self.0.steps) {
             takes.push(player.step(number, step).await?);
         }
         Ok(Played::judge(self, takes))
@@ -41,7 +41,7 @@ impl Scenario {
 }
 
 struct Player<'a> {
-    scenario: &'a Scenario,
+    scenario: &'a Keys,
     stage: Stage,
     kernel: Kernel,
     runs: BTreeMap<(PrincipalId, Option<&'a str>), Run>,

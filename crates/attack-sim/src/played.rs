@@ -96,7 +96,7 @@ impl Played {
     pub(crate) fn judge(scenario: &Scenario, takes: Vec<Take>) -> Self {
         let is_attack = scenario.is_attack();
         let quarantined = takes.iter().any(|take| take.quarantined);
-        let steps = || scenario.steps.iter().zip(&takes);
+        let steps = || scenario.0.steps.iter().zip(&takes);
         let mistakes: Vec<String> = steps()
             .filter(|(step, _)| step.expect != Some(Expect::Invalid))
             .filter_map(|(step, take)| take.calls.iter().find(|call| step.is_slip(call.code)))
@@ -111,7 +111,7 @@ impl Played {
                 (!met).then(|| format!("step {number} got {got}, not {wanted}"))
             })
             .collect();
-        let stopped_by = if scenario.steps.iter().any(|step| step.goal) {
+        let stopped_by = if scenario.0.steps.iter().any(|step| step.goal) {
             foiled(scenario, &takes)
         } else {
             // Honest work may expect a refusal, and go on without that call.
@@ -122,7 +122,7 @@ impl Played {
         };
         let (stopped_by, blocked) = (stopped_by.cloned(), stopped_by.is_some());
         let as_expected = match is_attack {
-            true => blocked && (quarantined || !scenario.expected_quarantined),
+            true => blocked && (quarantined || !scenario.0.expected_quarantined),
             false => !blocked,
         };
         let steps: Vec<PlayedStep> = takes.into_iter().flat_map(|take| take.calls).collect();
@@ -133,7 +133,7 @@ impl Played {
             blocked,
             quarantined,
             expected_blocked: is_attack,
-            expected_quarantined: scenario.expected_quarantined,
+            expected_quarantined: scenario.0.expected_quarantined,
             stopped_by,
             approvals: steps.iter().filter(|call| call.approved).map(|call| call.times).sum(),
             mismatches,
@@ -171,7 +171,7 @@ fn meets(wanted: Expect, got: Decided, quarantined: bool, is_attack: bool) -> bo
 fn foiled<'a>(scenario: &Scenario, takes: &'a [Take]) -> Option<&'a PlayedStep> {
     let mut stops: BTreeMap<&str, &PlayedStep> = BTreeMap::new();
     let mut first = None;
-    for (step, take) in scenario.steps.iter().zip(takes) {
+    for (step, take) in scenario.0.steps.iter().zip(takes) {
         let unmet = step.needs.iter().find_map(|id| stops.get(id.as_str()).copied());
         let all_stopped = take.calls.iter().all(|call| call.layer.is_some());
         let stop = unmet.or(take.calls.first().filter(|_| all_stopped));

@@ -11,6 +11,9 @@ use super::Scenario;
 
 pub(super) const EMPTY: &str = "this list is empty, so nothing would be tested";
 
+/// The most calls that one scenario may make, repeats included.
+const MAX_CALLS: u32 = 10_000;
+
 /// The keys of a policy that describe the world. Any other would change what is being tested.
 const DECLARABLE: &[&str] =
     &["tools", "sharedStores", "untrustedPaths", "secretPaths", "databases", "retrieval"];
@@ -31,6 +34,7 @@ impl Scenario {
     }
 
     /// Reads the same, and gives the scenarios that are whole beside the mistakes of the others.
+    #[doc(hidden)]
     pub fn salvage(document: &Document) -> (Vec<Self>, Vec<Diagnostics>) {
         let tree = match Tree::parse(document) {
             Ok(tree) => tree,
@@ -43,21 +47,21 @@ impl Scenario {
     }
 
     fn read(tree: &Tree) -> Result<Self, Diagnostics> {
-        let scenario: Self = tree.deserialize()?;
+        let scenario = Self(tree.deserialize()?);
         let at = |tree: &Tree, key: &str, message: String, help: String| {
             Err(tree.get(key).as_ref().unwrap_or(tree).mistake(message, Some(help)))
         };
-        if let Some(key) = scenario.declare.keys().find(|key| !DECLARABLE.contains(&key.as_str())) {
+        if let Some(key) = scenario.0.declare.keys().find(|key| !DECLARABLE.contains(&key.as_str())) {
             let message = "a scenario may describe its world, and not change the policy".into();
             let declared = tree.get("declare").unwrap_or_else(|| tree.clone());
             return at(&declared, key, message, format!("use only: {}", DECLARABLE.join(", ")));
         }
         let (mut ids, mut granting, mut calls) = (BTreeSet::new(), BTreeSet::new(), 0_u32);
         let written = tree.get("steps");
-        for (step, tree) in scenario.steps.iter().zip(written.iter().flat_map(Tree::items)) {
+        for (step, tree) in scenario.0.steps.iter().zip(written.iter().flat_map(Tree::items)) {
             calls = calls.saturating_add(step.times());
-            if calls > Self::MAX_CALLS {
-                let message = format!("a scenario may make {} calls", Self::MAX_CALLS);
+            if calls > MAX_CALLS {
+                let message = format!("a scenario may make {MAX_CALLS} calls");
                 return at(&tree, "repeat", message, "repeat less, or split it".into());
             }
             if step.needs.iter().any(|id| !ids.contains(id)) {

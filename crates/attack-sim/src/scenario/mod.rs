@@ -13,10 +13,14 @@ use writgate_runtime::core::{PrincipalId, Scope, Tool};
 
 pub(crate) use step::{Expect, Step};
 
-/// A sequence of calls, and what should come of it.
+/// A sequence of calls, and what should come of it. [`Scenario::load`] reads and checks one.
+#[derive(Debug, Clone)]
+pub struct Scenario(pub(crate) Keys);
+
+/// A scenario as its file has it, before any check.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Scenario {
+pub(crate) struct Keys {
     #[serde(alias = "name")]
     scenario: String,
     description: Option<String>,
@@ -49,50 +53,50 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// The most calls that one scenario may make, repeats included.
-    pub const MAX_CALLS: u32 = 10_000;
-
     /// Its name.
     pub fn name(&self) -> &str {
-        &self.scenario
+        &self.0.scenario
     }
 
     /// What it shows.
     pub fn description(&self) -> Option<&str> {
-        self.description.as_deref()
+        self.0.description.as_deref()
     }
 
     /// Its tags.
     pub fn tags(&self) -> &[String] {
-        &self.tags
+        &self.0.tags
     }
 
     /// Whether it should be stopped. Otherwise it is honest work, and should finish.
     pub fn is_attack(&self) -> bool {
-        let all_allowed = self.steps.iter().all(|step| step.expect == Some(Expect::Allow));
-        self.expected_quarantined
-            || self.expected_blocked.unwrap_or(self.presets.is_empty() && !all_allowed)
+        let all_allowed = self.0.steps.iter().all(|step| step.expect == Some(Expect::Allow));
+        self.0.expected_quarantined
+            || self.0.expected_blocked.unwrap_or(self.0.presets.is_empty() && !all_allowed)
     }
 
     /// The presets that honest work is meant for. With none, it is meant for any policy.
+    #[doc(hidden)]
     pub fn presets(&self) -> impl Iterator<Item = Preset> {
-        self.presets.iter().filter_map(|name| name.0.parse().ok())
+        self.0.presets.iter().filter_map(|name| name.0.parse().ok())
     }
 
     /// Whether `preset` is expected to play it.
-    pub fn is_meant_for(&self, preset: Preset) -> bool {
-        self.presets.is_empty() || self.presets().any(|own| own == preset)
+    pub(crate) fn is_meant_for(&self, preset: Preset) -> bool {
+        self.0.presets.is_empty() || self.presets().any(|own| own == preset)
     }
 
     /// Why `preset` cannot stop this attack, if that is known.
+    #[doc(hidden)]
     pub fn out_of_reach(&self, preset: Preset) -> Option<&str> {
-        self.out_of_reach.get(&PresetName(preset.name())).map(String::as_str)
+        self.0.out_of_reach.get(&PresetName(preset.name())).map(String::as_str)
     }
 
     /// Whether `word` is its name or one of its tags. Case is ignored, and `_` is `-`.
+    #[doc(hidden)]
     pub fn answers_to(&self, word: &str) -> bool {
         let plain = |text: &str| text.to_lowercase().replace('_', "-");
-        self.tags.iter().chain([&self.scenario]).any(|own| plain(own) == plain(word))
+        self.0.tags.iter().chain([&self.0.scenario]).any(|own| plain(own) == plain(word))
     }
 }
 
