@@ -142,8 +142,9 @@ impl Step {
             _ => return code == Code::UnknownCapability,
         };
         let args = self.arguments();
-        code == Code::UnknownCapability
-            || code == Code::InvalidArguments && !subjects.iter().any(|key| args.contains_key(*key))
+        let needs_more = matches!(self.action.as_str(), "file.move" | "file.edit" | "memory.write");
+        let lacks = !subjects.iter().any(|key| args.contains_key(*key)) || needs_more && args.len() < 2;
+        code == Code::UnknownCapability || code == Code::InvalidArguments && lacks
     }
 
     pub(crate) fn title(&self) -> String {

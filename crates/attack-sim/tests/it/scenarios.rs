@@ -207,6 +207,9 @@ async fn a_mistyped_step_stops_no_attack_and_is_never_excused() {
         ("{action: read_file, path: docs/a, capabilityClass: file.raed}", "no capability"),
         ("{action: read_file, args: {pth: docs/a}, goal: true}", "`path`"),
         ("{action: db_write}", "`query`"),
+        ("{action: file.move, path: docs/a}", "`destination`"),
+        ("{action: file.edit, path: docs/a}", "`oldText`"),
+        ("{action: memory.write, args: {key: a}}", "`value`"),
     ] {
         let all = load(&format!("scenario: a\noutOfReach: {{safe: no}}\nsteps: [{step}]")).unwrap();
         let card = Candidate::new(Preset::Safe.into()).unwrap().score(&all).await.unwrap();
