@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use writgate_runtime::core::{
-    self, Attempt, Change, Digest, Event, Input, Invalid, Ledger, Outcome, Record, RunId, RunState,
+    self, Attempt, Change, Digest, Event, Input, Ledger, Outcome, Record, RunId, RunState,
     Step, Stored, Timestamp, Verdict,
 };
 use writgate_runtime::policy_engine::Written;
-use writgate_runtime::{Document, Policy};
+use writgate_runtime::{Document, Policy, Replay};
 
 use crate::Error;
 
@@ -23,7 +23,8 @@ pub(super) struct Observer {
 
 impl Observer {
     pub(super) async fn of(ledger: &dyn Ledger, digest: Digest) -> Result<Self, Error> {
-        let policy = stored_policy(ledger, digest).await?;
+        let text = Replay::stored_policy(ledger, digest).await?;
+        let policy = Replay::policy(digest, text.as_deref())?;
         let written = policy.written()?;
         let mut rules = Vec::new();
         for mut rule in written.rules.iter().filter_map(|rule| rule.value.as_object().cloned()) {
@@ -132,18 +133,4 @@ pub(super) async fn each_call(
     })
     .await?;
     Ok(())
-}
-
-async fn stored_policy(ledger: &dyn Ledger, digest: Digest) -> Result<Policy, Error> {
-    let text =
-        ledger.get(&[Record::policy_key(digest)], Timestamp::default()).await?.pop().flatten();
-    let kept = text.filter(|text| Record::policy_digest(text) == digest);
-    let kept: Option<Value> = kept.and_then(|text| serde_json::from_str(&text).ok());
-    let resolved =
-        kept.as_ref().and_then(|kept| kept.get("resolved")?.as_str()).ok_or_else(|| {
-            Invalid::new(format!(
-                "the ledger's copy of the policy {digest} is missing or was changed"
-            ))
-        })?;
-    Ok(Policy::from_resolved(resolved)?)
 }
