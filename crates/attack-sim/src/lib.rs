@@ -13,13 +13,18 @@ mod stage;
 mod starter;
 
 pub use analyze::{Analysis, Leak, Witness};
-pub use explain::{Explanation, Finding, Fix, Inquiry};
-pub use learn::{Draft, LeftOut, Lesson};
 pub use played::{Played, PlayedStep};
 pub use scenario::Scenario;
 pub use score::{Candidate, Scorecard, Tally};
-pub use starter::{Starter, Suggestion};
 use writgate_runtime::{Diagnostics, core};
+
+// For the `writgate` command. These are no part of the promise.
+#[doc(hidden)]
+pub use self::{
+    explain::{Explanation, Finding, Fix, Inquiry},
+    learn::{Draft, LeftOut, Lesson},
+    starter::{Starter, Suggestion},
+};
 
 /// Why a policy could not be put to the test.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +53,7 @@ pub enum Error {
          usual work, and try again"
     )]
     #[non_exhaustive]
+    #[doc(hidden)]
     NothingToLearn {
         /// The runs that were unfit.
         left_out: Vec<LeftOut>,

@@ -146,6 +146,7 @@ impl Played {
 
 impl PlayedStep {
     /// The layer that stopped it, with its rule, and whether it only asked.
+    #[doc(hidden)]
     pub fn stopper(&self) -> String {
         let asks = (self.verdict == Decided::Ask).then_some("asks");
         let details: Vec<&str> = self.rule.as_deref().into_iter().chain(asks).collect();

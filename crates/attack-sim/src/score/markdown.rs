@@ -2,6 +2,7 @@ use super::Scorecard;
 
 impl Scorecard {
     /// The report as Markdown, with a row for each of `others` to compare it with.
+    #[doc(hidden)]
     pub fn to_markdown(&self, others: &[Self]) -> String {
         let mut page = format!("# Scenarios under {}\n\n", text(&self.policy));
         page += "| Policy | Attacks stopped | Honest work finished | Approvals | Score |\n";

@@ -35,6 +35,7 @@ impl Candidate {
     }
 
     /// One rule that allows every call. The kernel's built-in guards are all that is left.
+    #[doc(hidden)]
     pub fn allow_all() -> Result<Self, Error> {
         let text = "name: allow-all\nrules: [{id: allow-all, match: {}, decision: allow}]";
         Self::new(PolicyChoice::Text(text.into()))
@@ -42,17 +43,19 @@ impl Candidate {
 
     /// Holds the policy to what is expected of `preset`, whatever it extends.
     #[must_use]
+    #[doc(hidden)]
     pub fn held_to(self, preset: Preset) -> Self {
         Self { preset: Some(preset), ..self }
     }
 
     /// Whether `scenario` is an attack, or honest work of the kind that this policy is for. That
     /// is all of it if the policy builds on no preset.
+    #[doc(hidden)]
     pub fn should_play(&self, scenario: &Scenario) -> bool {
         self.preset.is_none_or(|preset| scenario.is_meant_for(preset))
     }
 
-    /// Plays the built-in scenarios that it [should](Self::should_play).
+    /// Plays the built-in attacks, and the honest work of the preset that the policy builds on.
     pub async fn score_built_in(&self) -> Result<Scorecard, Error> {
         self.score(Scenario::built_in()?.iter().filter(|one| self.should_play(one))).await
     }
@@ -139,7 +142,7 @@ impl Scorecard {
         self.of_kind(false).map(|one| one.approvals).sum()
     }
 
-    /// Out of 100: the share of [`categories`](Self::categories) in which every attack was stopped,
+    /// Out of 100: the share of the types of attack in which every attack was stopped,
     /// as an attacker needs only one, times the share of honest work that finished. There is none
     /// unless both kinds were played.
     pub fn score(&self) -> Option<usize> {
@@ -154,6 +157,7 @@ impl Scorecard {
     }
 
     /// How many attacks each layer stopped.
+    #[doc(hidden)]
     pub fn layers(&self) -> BTreeMap<&'static str, usize> {
         let mut layers = BTreeMap::new();
         for layer in self.of_kind(true).filter_map(|one| one.stopped_by.as_ref()?.layer) {
@@ -163,6 +167,7 @@ impl Scorecard {
     }
 
     /// The attacks that were stopped, by their first tag.
+    #[doc(hidden)]
     pub fn categories(&self) -> BTreeMap<&str, Tally> {
         let mut groups: BTreeMap<&str, Vec<&Played>> = BTreeMap::new();
         for one in self.of_kind(true) {
@@ -175,6 +180,7 @@ impl Scorecard {
     }
 
     /// The numbers alone, as JSON.
+    #[doc(hidden)]
     pub fn summary(&self) -> Value {
         let (attacks, honest, failed) = (self.attacks(), self.honest(), self.failures().count());
         let passed = attacks.passed + honest.passed;

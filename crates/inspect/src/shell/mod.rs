@@ -22,18 +22,24 @@ use std::collections::BTreeSet;
 
 use writgate_core::{Access, CommandFact, HostFact};
 
+#[doc(hidden)]
 pub use self::picks::Picks;
+#[doc(hidden)]
 pub use self::search::Search;
 use self::walk::Walker;
 use self::word::Word;
 
 /// The longest command line, in bytes. A here-document may hold a whole source file.
+#[doc(hidden)]
 pub const MAX_LENGTH: usize = 1 << 20;
 /// How deeply groups, substitutions and wrappers may nest.
+#[doc(hidden)]
 pub const MAX_DEPTH: usize = 32;
 /// The most commands in one line, counting each turn of a `for` loop.
+#[doc(hidden)]
 pub const MAX_COMMANDS: usize = 1000;
 /// The most words in one line, and the most files.
+#[doc(hidden)]
 pub const MAX_WORDS: usize = 20_000;
 
 /// What a command line would touch.
@@ -64,6 +70,7 @@ impl Analysis {
     }
 
     /// Whether any command is known to use the network, and not just presumed to.
+    #[doc(hidden)]
     pub fn reaches_network(&self) -> bool {
         !self.reaching.is_empty()
     }
@@ -99,8 +106,10 @@ pub struct FileUse {
     /// The word may be no file at all: it looks like a path, or stands where one could.
     pub guessed: bool,
     /// It is searched, so of what lies beneath it only the files that match are shown.
+    #[doc(hidden)]
     pub search: Option<Search>,
     /// The command is not given the folder, but these names from beneath it.
+    #[doc(hidden)]
     pub picks: Option<Picks>,
 }
 

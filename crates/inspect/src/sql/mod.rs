@@ -7,10 +7,13 @@ mod visit;
 use std::collections::BTreeSet;
 
 /// The longest text, in bytes.
+#[doc(hidden)]
 pub const MAX_LENGTH: usize = 1 << 20;
 /// How deeply expressions and queries may nest.
+#[doc(hidden)]
 pub const MAX_DEPTH: usize = 48;
 /// The most terms and operators in one chain, such as `a OR b OR …`. Lists may be any length.
+#[doc(hidden)]
 pub const MAX_CHAIN: usize = 4000;
 
 /// The parser and its tree recurse. The limits keep them within this, whatever the caller's stack.
@@ -56,14 +59,15 @@ pub enum Error {
     /// It is only space, comments and semicolons.
     #[error("the SQL holds no statement")]
     Empty,
-    /// It is over [`MAX_LENGTH`].
+    /// It is over the limit on its length.
     #[error("the SQL is longer than {MAX_LENGTH} bytes; pass large values as parameters")]
     TooLong,
-    /// It is over [`MAX_DEPTH`] or [`MAX_CHAIN`], or takes too much work to parse.
+    /// It nests or chains past a limit, or takes too much work to parse.
     #[error("the SQL nests or chains too deeply; split it, or use a list")]
     TooDeep,
     /// The parser stopped here. Its own message would quote the text, which may hold a secret.
     #[error("the SQL is not understood near line {line}, column {column}")]
+    #[non_exhaustive]
     Syntax {
         /// Counted from 1.
         line: u64,

@@ -108,11 +108,15 @@ fn statements_and_columns_are_counted() {
 fn what_does_not_parse_says_so_and_quotes_nothing() {
     let deep = "the SQL nests or chains too deeply; split it, or use a list";
     let long = "the SQL is longer than 1048576 bytes; pass large values as parameters";
-    let at = |column| Error::Syntax { line: 1, column };
+    for (text, at) in [("SELECT 1 a 'secret'", 12), ("SELECT U&\"\\0061\"(1)", 8)] {
+        let found = analyse(text, Postgres);
+        let error = found.unparsed.unwrap();
+        assert!(matches!(error, Error::Syntax { line: 1, column, .. } if column == at));
+        assert_eq!(error.to_string(), format!("the SQL is not understood near line 1, column {at}"));
+        assert!(!found.read_only);
+    }
     for (text, error, message) in [
         ("; -- nothing".into(), Error::Empty, "the SQL holds no statement"),
-        ("SELECT 1 a 'secret'".into(), at(12), "the SQL is not understood near line 1, column 12"),
-        ("SELECT U&\"\\0061\"(1)".into(), at(8), "the SQL is not understood near line 1, column 8"),
         (" ".repeat(MAX_LENGTH + 1), Error::TooLong, long),
         (format!("SELECT {}", "(".repeat(9000)), Error::TooDeep, deep),
         (format!("SELECT 1{}", "+1".repeat(90_000)), Error::TooDeep, deep),
