@@ -135,7 +135,7 @@ pub struct Narrator {
 
 impl Narrator {
     /// One that starts in the middle of a run, after the record `before`.
-    pub(crate) fn after(before: &Stored) -> Self {
+    pub fn after(before: &Stored) -> Self {
         Self { last: Some((before.run, before.seq, before.hash)), ..Self::default() }
     }
 

@@ -14,6 +14,8 @@ const SEPARATORS: &[u8] = b",\t;|";
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// More words than this in a heading make it a sentence.
 const MOST_WORDS: usize = 4;
+/// What begins a statement that lists names, however its commas are spaced.
+const KEYWORDS: [&str; 4] = ["select", "returning", "from", "import"];
 
 /// A line of headings, of which one at least announces a secret.
 struct Header<'t> {
@@ -43,7 +45,7 @@ pub(crate) struct End {
 #[inline]
 pub(crate) fn may_follow_heading(rest: &[u8]) -> bool {
     let goes_on = |byte: u8| byte.is_ascii_alphabetic() || matches!(byte, b' ' | b'"' | b'*' | b'`');
-    let next = skip(head(rest, 256), goes_on);
+    let next = skip(after(rest, run(head(rest, 24), goes_on)), |byte| byte == b' ');
     matches!(next, [b',' | b'\t' | b';' | b'|' | b'\r' | b'\n', ..]) || rest.starts_with(b" (")
 }
 
@@ -171,8 +173,8 @@ fn is_statement(line: &[u8], words: &Words) -> bool {
     let is_capitalised = matches!(first, [b'A'..=b'Z', b'a'..=b'z', ..]);
     let opens = |word: &str| begins(first, word.as_bytes()) && first.get(word.len()) == Some(&b' ');
     let is_phrase = matches!(rest, [b',', b' ', b'a'..=b'z', ..])
-        && (word_count(first) > 2 || words.is_prose(first));
-    is_phrase || !is_capitalised && words.statements().any(opens)
+        && (word_count(first) > 2 || words.is_prose(first) || words.statements().any(opens));
+    is_phrase || !is_capitalised && KEYWORDS.into_iter().any(opens)
 }
 
 /// `Created` of `Created (UTC)`.
