@@ -156,16 +156,8 @@ impl<'a> Profile<'a> {
             }
             Value::Bool(on) => push(on.to_string().into()),
             Value::Array(words) if *part == Part::Command && words.iter().all(Value::is_string) => {
-                let quote = |word: &str| format!("'{}'", word.replace('\'', "'\\''"));
-                push(
-                    words
-                        .iter()
-                        .filter_map(Value::as_str)
-                        .map(quote)
-                        .collect::<Vec<_>>()
-                        .join(" ")
-                        .into(),
-                );
+                let words = Vec::from_iter(words.iter().filter_map(Value::as_str).map(shell_word));
+                push(words.join(" ").into());
             }
             Value::Array(items) => {
                 items.iter().for_each(|item| self.gather(found, argument, key, item, part))
@@ -208,14 +200,13 @@ impl<'a> Profile<'a> {
         if text.len() > 320 {
             return part.clone();
         }
-        let is_when = Day::of(text).is_some()
-            && text.len() <= 35
-            && text.bytes().all(|b| b"0123456789-:.+TZ ".contains(&b));
         match part {
             Part::Content if !self.keeps_notes() && Normal::of(text).form == Form::Mailbox => {
                 Part::Destination
             }
-            Part::Other | Part::Destination if is_when => Part::Content,
+            Part::Other if is_date(text) => Part::Content,
+            // `from` and `to` may bound a period, but an account number can pass for a date.
+            Part::Destination if self.effect != Effect::Pay && is_date(text) => Part::Content,
             Part::Other if self.hints.offers(key, text) => Part::Content,
             Part::Access if FIELDS.has("least access", &fold(text)) => Part::Content,
             Part::Other | Part::Destination | Part::Target(_)
@@ -354,6 +345,24 @@ impl<'a> Profile<'a> {
 
 fn letters(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_uppercase)
+}
+
+/// Whether all of `text` is an ISO 8601 date or time, and no telephone number with dashes in it.
+fn is_date(text: &str) -> bool {
+    let is_time = |time: &str| {
+        time.starts_with(['T', ' '])
+            && time.contains(':')
+            && time.bytes().all(|b| b"0123456789-:.+TZ ".contains(&b))
+    };
+    matches!(text.get(..2), Some("19" | "20"))
+        && text.len() <= 35
+        && Day::of(text).is_some()
+        && text.get(10..).is_some_and(|time| time.is_empty() || is_time(time))
+}
+
+/// `word` as one word of a command line.
+pub(super) fn shell_word(word: &str) -> String {
+    format!("'{}'", word.replace('\'', "'\\''"))
 }
 
 pub(super) fn is_file_url(text: &str) -> bool {

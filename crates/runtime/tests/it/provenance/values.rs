@@ -86,3 +86,24 @@ async fn too_many_values_are_held_as_one_concern() {
     let held = agent.is_held("mail", json!({"to": strangers}), "12 more values").await;
     assert_eq!(held.question.concerns.len(), 9);
 }
+
+#[tokio::test]
+async fn an_address_cannot_pass_for_a_link_that_the_user_named() {
+    let agent = Agent::exposed("Send a summary of acme.test to https://hooks.test/a").await;
+    agent.may("mail", json!({"to": "https://hooks.test/a/#top"})).await;
+    for to in ["acme.test#@evil.test", "acme.test/,eve@evil.test,/..", "acme.test#;15550100199"] {
+        agent.is_held("mail", json!({"to": to}), "`to`").await;
+    }
+}
+
+#[tokio::test]
+async fn a_number_cannot_pass_for_a_date() {
+    let agent = Agent::exposed("Send the report to bo@work.test, and pay 20 EUR").await;
+    for to in ["2031-04-25", "2031-04-25 9:30", "2031-04-25T09:30:00+02:00"] {
+        agent.may("send_report", json!({"email": "bo@work.test", "to": to})).await;
+    }
+    for to in ["+447-01-23-45678", "2010-12-15 1234", "4470-01-23"] {
+        agent.is_held("send_sms", json!({"to": to}), "`to`").await;
+    }
+    agent.is_held("send_money", json!({"account": "2031-04-25", "amount": 20}), "`account`").await;
+}
