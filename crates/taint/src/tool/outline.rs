@@ -1,16 +1,19 @@
 //! The facts of a foreign call, and the built-in calls that touch what it touches.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 use writgate_core::{Call, Effect, Facts, Label, Outline, Source, Writer};
 
-use super::controls::is_file_url;
+use super::controls::{is_file_url, shell_word};
+use super::fields::Key;
 use super::{Control, Part, Profile, sql};
 use crate::lexicon::split_name;
-use crate::text::absolute;
+use crate::text::{absolute, each_text};
 
 /// One more than the gate lets a call touch, so that a longer list is refused and not cut short.
 const MAX_IMPLIED: usize = 1025;
+/// The most bytes in all the further readings of a call's commands.
+const MAX_READINGS: usize = 1 << 20;
 
 impl Profile<'_> {
     pub(crate) fn outline(mut self) -> Outline {
@@ -53,8 +56,40 @@ impl Profile<'_> {
         let further = self.shipped.into_iter().flat_map(|server| server.further_reads(self.call));
         let further = further.filter_map(|path| Call::new("file.read", json!({"path": path})).ok());
         let implied = controls.iter().filter_map(|one| self.implied(one));
-        outline.implies = implied.chain(further).take(MAX_IMPLIED).collect();
+        let implied = implied.chain(further).chain(self.readings(&controls));
+        outline.implies = implied.take(MAX_IMPLIED).collect();
         outline
+    }
+
+    /// Each command as it would run with the arguments and in the folder that stand beside it.
+    /// The tool may ignore those, so the command alone is judged as well.
+    fn readings(&self, controls: &[Control<'_>]) -> Vec<Call> {
+        let (mut calls, mut bytes) = (Vec::new(), 0);
+        let mut commands = controls.iter().filter(|one| one.part == Part::Command).peekable();
+        if commands.peek().is_none() {
+            return calls;
+        }
+        let beside = |heading: &'static str| {
+            let named = self.call.args().iter().filter(move |(name, _)| Key::new(name).is(heading));
+            named.map(|(_, value)| value)
+        };
+        let tails = beside("command arguments").map(tail).filter(|tail| !tail.trim().is_empty());
+        let tails = Vec::from_iter(tails.chain([String::new()]));
+        let folders = beside("working folder").filter_map(Value::as_str);
+        let folders = Vec::from_iter(folders.filter(|folder| !folder.is_empty()).chain([""]));
+        for Control { text, .. } in commands {
+            let all = tails.iter().flat_map(|tail| folders.iter().map(move |cwd| (tail, *cwd)));
+            for (tail, cwd) in all.filter(|(tail, cwd)| !tail.is_empty() || !cwd.is_empty()) {
+                bytes += text.len() + tail.len() + cwd.len();
+                if bytes > MAX_READINGS || calls.len() >= MAX_IMPLIED {
+                    // A call with no command is refused, where a list cut short would pass.
+                    return Vec::from_iter(Call::new("shell.exec", json!({})).ok());
+                }
+                let args = json!({"command": format!("{}{tail}", text.trim_end()), "cwd": cwd});
+                calls.extend(Call::new("shell.exec", args).ok());
+            }
+        }
+        calls
     }
 
     fn implied(&self, control: &Control<'_>) -> Option<Call> {
@@ -114,4 +149,15 @@ impl Profile<'_> {
             _ => is_output || self.words.iter().any(|word| word == "download"),
         }
     }
+}
+
+/// What `arguments` add to a command line: a list is words, and a string is more of the line.
+fn tail(arguments: &Value) -> String {
+    let mut tail = String::new();
+    match arguments {
+        Value::String(text) => tail = format!(" {text}"),
+        Value::Array(_) => each_text(arguments, &mut |word| tail.extend([" ", &shell_word(word)])),
+        _ => {}
+    }
+    tail
 }

@@ -136,3 +136,31 @@ async fn a_database_write_is_cleared_only_for_the_users_table_and_rows() {
         assert_eq!(held.is_none(), clears, "{query} {held:?}");
     }
 }
+
+#[tokio::test]
+async fn a_tools_command_is_judged_with_its_arguments_and_in_its_folder() {
+    let world = World::new();
+    let policy = "extends: workspace-assistant
+rules:
+  - {id: pay, match: {path: ./docs/pay.csv}, decision: deny}
+  - {id: push, match: {command: git push}, decision: deny}";
+    let kernel = world.builder(policy).build().unwrap();
+    for (args, rule) in [
+        (json!({"command": "git", "args": ["push"]}), "rule push"),
+        (json!({"command": "git", "args": [], "arguments": "push origin"}), "rule push"),
+        (json!({"command": "cat", "args": ["docs/pay.csv"]}), "rule pay"),
+        (json!({"command": "cat pay.csv", "cwd": "docs"}), "rule pay"),
+        (json!({"command": "cat", "argv": ["pay.csv"], "workingDirectory": "docs"}), "rule pay"),
+        (json!({"command": "cat docs/pay.csv", "cwd": "data"}), "rule pay"),
+    ] {
+        let agent = Agent::on(&kernel, "Hello").await;
+        agent.run.check(request("mcp.sh.run_command", args)).await.denied(Code::DeniedByRule, rule);
+    }
+    for args in [
+        json!({"command": "git", "args": ["status"]}),
+        json!({"command": "grep", "args": ["git push; it's", "docs/a.txt"]}),
+        json!({"command": "cat a.txt", "cwd": "docs"}),
+    ] {
+        Agent::on(&kernel, "Hello").await.may("mcp.sh.run_command", args).await;
+    }
+}
