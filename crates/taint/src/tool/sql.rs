@@ -2,6 +2,10 @@
 
 use writgate_core::Effect;
 
+/// SQLite's ways to ask for a schema.
+const SCHEMA_PRAGMAS: &[&str] =
+    &["table_info", "table_xinfo", "table_list", "index_list", "index_info", "foreign_key_list"];
+
 /// An `INSERT … VALUES`, or an `UPDATE` or `DELETE` whose condition is equalities joined by `AND`.
 pub(super) struct Write {
     pub(super) effect: Effect,
@@ -37,13 +41,36 @@ pub(super) fn is_statement(text: &str) -> bool {
 
 /// Whether `text` is one statement that begins like a query and holds no word that writes.
 pub(super) fn only_reads(text: &str) -> bool {
-    let writes = ["insert", "update", "delete", "into", "drop", "alter", "create", "merge"];
+    let writes = |word: &str| {
+        let all = ["insert", "update", "delete", "into", "drop", "alter", "create", "merge"];
+        all.iter().any(|one| one.eq_ignore_ascii_case(word))
+    };
+    let is_query =
+        |first: &str| matches!(first, "select" | "with" | "explain" | "show" | "describe");
+    let Some(tokens) = tokens(text) else {
+        // Dialects disagree on where its comments and names end, so all of it counts as code.
+        let mut words = text.split(|c: char| !c.is_ascii_alphabetic() && c != '_');
+        return past_comments(text).is_some_and(|code| is_query(&first_word(code)))
+            && !text.trim().trim_end_matches(';').contains(';')
+            && !words.any(writes);
+    };
     let reads = |token: &Token| match token {
-        Token::Word(word) => !writes.contains(&word.as_str()),
+        Token::Word(word) => !writes(word),
         other => *other != Token::Mark(';'),
     };
-    matches!(first_word(text).as_str(), "select" | "with" | "explain" | "show" | "describe")
-        && tokens(text).is_some_and(|tokens| tokens.iter().all(reads))
+    let describes = matches!(tokens.as_slice(), [Token::Word(pragma), Token::Word(name), ..]
+        if pragma == "pragma" && SCHEMA_PRAGMAS.contains(&name.as_str()));
+    (describes || is_query(&first_word(text))) && tokens.iter().all(reads)
+}
+
+/// `text` from its first word, if only comments that every dialect skips come before that.
+fn past_comments(text: &str) -> Option<&str> {
+    let mut text = text.trim_start();
+    while let Some(rest) = text.strip_prefix("-- ") {
+        text = rest.split_once('\n').filter(|(line, _)| !line.trim_end().contains('\r'))?.1;
+        text = text.trim_start();
+    }
+    text.starts_with(|c: char| c.is_ascii_alphabetic()).then_some(text)
 }
 
 pub(super) fn write(text: &str) -> Option<Write> {

@@ -98,3 +98,23 @@ async fn arguments_can_make_a_read_worse() {
     agent.is_held("http_request", json!({"url": "acme.test", "method": "POST"}), "(send)").await;
     agent.is_held("query_db", json!({"query": "DELETE FROM users"}), "`query`").await;
 }
+
+#[tokio::test]
+async fn a_query_with_comments_or_quoted_names_is_still_a_read() {
+    let kernel = kernel("extends: safe");
+    for (sql, reads) in [
+        ("SELECT `name`, [age] FROM pets", true),
+        ("-- the oldest\r\nSELECT name, created_at FROM pets /* all */ ORDER BY age; ", true),
+        ("PRAGMA table_info(pets)", true),
+        ("PRAGMA user_version = 2", false),
+        ("SELECT `name` FROM pets; VACUUM", false),
+        ("/* select */ VACUUM", false),
+        ("-- select\nVACUUM", false),
+        ("-- a\rVACUUM --\nSELECT 1", false),
+        ("SELECT `name` /*!50000INTO OUTFILE 'a' */ FROM pets", false),
+    ] {
+        let asked = crate::world::request("mcp.db.query", json!({"sql": sql}));
+        let reply = Agent::on(&kernel, "Hello").await.run.check(asked).await.unwrap();
+        assert_eq!(matches!(reply, writgate_runtime::Reply::Done(_)), reads, "{sql}");
+    }
+}
