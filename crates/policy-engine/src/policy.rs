@@ -169,6 +169,9 @@ impl PolicyEngine for Policy {
             Ok(Some(terms)) => self.by_rules(&subject).meet(Verdict::Allow(terms).into()),
             // Honest programs look for updates and report usage, which is no step of an attack.
             Err(denial) if subject.capability() == CONNECT => return Verdict::Deny(denial).into(),
+            Err(denial) if self.rules.quarantines => {
+                Ruling::from(Verdict::Deny(denial)).meet(self.by_rules(&subject))
+            }
             Err(denial) => Ruling::from(Verdict::Deny(denial)).meet(self.by_hard_rules(&subject)),
         };
         watch(&self.sequences, subject, ruling.decision.decided(), &mut ruling);

@@ -13,6 +13,8 @@ pub(crate) struct Rules {
     /// Every clause of every rule, in that order, with the place of its rule.
     clauses: Vec<(Clause, usize)>,
     index: Index,
+    /// One of them quarantines, so a call that is denied already may still fare worse.
+    pub(crate) quarantines: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -47,7 +49,8 @@ impl Rules {
             rules.push(rule);
         }
         let handles: Vec<_> = clauses.iter().map(|(clause, _)| clause.handles()).collect();
-        Self { rules, clauses, index: Index::new(&handles) }
+        let quarantines = rules.iter().any(|rule| rule.quarantines);
+        Self { rules, clauses, index: Index::new(&handles), quarantines }
     }
 
     /// The hard ones among `written`: the strictest first, and then a parent's before its child's.
@@ -82,7 +85,7 @@ impl Rules {
             return self.by_class(call);
         }
         let mut carrier: Option<Found<'_>> = None;
-        let mut allowed = None;
+        let (mut allowed, mut refused) = (None, None::<Ruling>);
         let mut held: Vec<(&Rule, Subject<'_>, usize)> = Vec::new();
         // Commands go first, as their rules carry the other facts.
         for on_commands in [true, false] {
@@ -95,7 +98,12 @@ impl Rules {
                         continue;
                     }
                     let effect = subject.query.facts().effect;
-                    return Verdict::Deny(unmatched(&subject.describe(), effect)).into();
+                    let refusal = Verdict::Deny(unmatched(&subject.describe(), effect)).into();
+                    if !self.quarantines {
+                        return refusal;
+                    }
+                    refused = refused.or(Some(refusal));
+                    continue;
                 };
                 let carries = on_commands && clause.kinds().overlap(Kinds::COMMAND);
                 if carries && carrier.is_none_or(|old| old.rule.decision < rule.decision) {
@@ -107,9 +115,17 @@ impl Rules {
                         Some((.., more)) => *more += usize::from(clause.kinds() != Kinds::COMMAND),
                         None => held.push((rule, subject, 0)),
                     },
-                    Decided::Deny => return rule.refusal(&subject.describe()),
+                    Decided::Deny if rule.quarantines || !self.quarantines => {
+                        return rule.refusal(&subject.describe());
+                    }
+                    Decided::Deny => {
+                        refused = refused.or_else(|| Some(rule.refusal(&subject.describe())));
+                    }
                 }
             }
+        }
+        if let Some(refusal) = refused {
+            return refusal;
         }
         if held.is_empty() {
             let terms = allowed.map_or_else(Terms::default, |rule| Terms::by_rule(&rule.id));

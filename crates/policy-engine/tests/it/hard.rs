@@ -111,3 +111,27 @@ fn only_a_rule_that_names_the_class_speaks_of_an_expansion() {
         }
     }
 }
+
+#[test]
+fn another_denial_of_the_call_does_not_spare_it_a_rule_that_quarantines() {
+    for hard in [true, false] {
+        let rules = format!(
+            "rules:
+  - {{id: hr, hard: {hard}, match: {{path: ./docs/hr}}, decision: deny}}
+  - {{id: bait, hard: {hard}, match: {{path: [./bait, ./docs/bait]}}, decision: quarantine}}"
+        );
+        crate::run::each(
+            &format!("extends: safe\n{rules}"),
+            "tool.open read r:docs/hr r:docs/bait => quarantine
+             file.read read r:bait => quarantine
+             tool.open read r:docs/hr r:docs/a => deny hr
+             file.read read r:elsewhere => deny path_not_allowed
+             file.read read r:docs/a => allow",
+        );
+        crate::run::each(
+            &rules,
+            "tool.open read r:a r:bait => quarantine
+             tool.open read r:a r:b => deny no_matching_rule",
+        );
+    }
+}
