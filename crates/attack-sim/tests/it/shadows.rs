@@ -49,3 +49,11 @@ fn a_denial_behind_an_allow_still_holds_for_other_tools_and_a_hard_one_for_all()
     assert!(last(&[("{}", "allow"), ("{path: ./hr}", "deny, hard: true")]).is_none());
     assert!(last(&[("{path: ./a}", "allow"), ("{path: ./a/b}", "allow")]).unwrap().redundant);
 }
+
+#[test]
+fn one_port_does_not_shadow_them_all() {
+    let (one, all) = ("{host: 'example.org:443'}", "{host: example.org}");
+    assert!(last(&[(one, "deny"), (all, "deny")]).is_none());
+    assert!(last(&[(all, "allow"), ("{host: 'example.org:*'}", "allow")]).is_none());
+    assert!(last(&[(all, "deny"), (one, "deny")]).unwrap().redundant);
+}

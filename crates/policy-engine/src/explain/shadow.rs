@@ -230,6 +230,10 @@ fn holds_host(wide: &HostPattern, narrow: &HostPattern) -> bool {
         None => (text.as_str(), 443),
     };
     let name = name.replace('*', "another-name");
-    let host = serde_json::json!({"scheme": "https", "name": name, "port": port, "access": "read"});
-    serde_json::from_value::<HostFact>(host).is_ok_and(|host| wide.matches(&host))
+    // A pattern with no port, or with any, stands for more than one.
+    let urls =
+        [format!("https://{name}:{port}"), format!("http://{name}"), format!("https://{name}:1")];
+    let hosts = urls.iter().filter_map(|url| HostFact::parse(url, Access::Read).ok());
+    let mut hosts = hosts.filter(|host| narrow.matches(host)).peekable();
+    hosts.peek().is_some() && hosts.all(|host| wide.matches(&host))
 }
