@@ -9,6 +9,7 @@ pub struct Diagnostics(Vec<Diagnostic>);
 
 impl Diagnostics {
     /// The most mistakes that are reported for one document.
+    #[doc(hidden)]
     pub const MAX_PER_DOCUMENT: usize = 100;
 
     /// The mistakes, in the order in which they stand in each file.

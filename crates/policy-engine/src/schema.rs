@@ -6,13 +6,13 @@ mod sections;
 use serde_json::{Map, Value, json};
 use writgate_core::{Effect, ProvenanceMode, Role, Seen, Source, Writer};
 
-use crate::matcher::CLASSES;
+use crate::matcher::Class;
 use crate::{Policy, Preset};
 
 impl Policy {
     /// A JSON Schema (draft 7) of policy files, with a description of each key.
     pub fn schema() -> Value {
-        let presets: Vec<&str> = Preset::ALL.iter().map(|preset| preset.name()).collect();
+        let presets = Preset::names();
         let paths = |about| described(about, list(text()));
         let mut schema = keys(
             [
@@ -194,7 +194,7 @@ fn declaration() -> Value {
 }
 
 fn classes() -> Value {
-    let known: Vec<&str> = CLASSES.iter().map(|class| class.name).chain(["mcp", "tool"]).collect();
+    let known = Class::names();
     described("The part of the capability before its first dot", list(hinted(&known)))
 }
 
@@ -248,8 +248,11 @@ fn spelt(all: &[impl ToString]) -> Vec<String> {
 }
 
 fn or_off(about: &str, key: &'static str) -> Value {
-    let off = json!({"enum": ["off", false]});
-    described(about, either([keys([(key, either([count(), off.clone()]))]), off]))
+    described(about, either([keys([(key, either([count(), off()]))]), off()]))
+}
+
+fn off() -> Value {
+    json!({"enum": ["off", false]})
 }
 
 /// The loader reads any scalar as text, as in `version: 1.0`.

@@ -77,6 +77,11 @@ impl Class {
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
         CLASSES.iter().find(|class| class.name == name)
     }
+
+    /// The classes that need no custom driver.
+    pub(crate) fn names() -> Vec<&'static str> {
+        CLASSES.iter().map(|class| class.name).chain(["mcp", "tool"]).collect()
+    }
 }
 
 /// A test on `class.action`. Case is ignored throughout.

@@ -90,10 +90,6 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn words(&mut self, node: &Node) -> Vec<String> {
-        self.list(node, |reader, item| reader.name(item).map(String::from))
-    }
-
     /// A capability's id, or the bare name of a host's tool.
     pub(super) fn capability_id(&mut self, node: &Node) -> Option<CapabilityId> {
         let name = self.name(node)?;

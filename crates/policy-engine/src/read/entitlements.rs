@@ -77,8 +77,7 @@ impl Reader<'_> {
             }))
         });
         let commands = bounds.get("allowedCommands").map(|n| self.commands(n, Stance::Permit));
-        let mut databases = (bounds.get("allowedDatabases"))
-            .map(|node| self.list(node, |reader, item| reader.name(item).map(String::from)));
+        let mut databases = bounds.get("allowedDatabases").map(|node| self.words(node));
         databases.iter_mut().for_each(|names| names.sort());
         Entitlement {
             name: String::new(),

@@ -34,7 +34,7 @@ impl Reader<'_> {
         if self.built_in {
             return;
         }
-        let known: Vec<&str> = CLASSES.iter().map(|c| c.name).chain(["mcp", "tool"]).collect();
+        let known: Vec<&str> = Class::names();
         let unknown = || format!("unknown class {}", quoted(class));
         if let Some(meant) = near_miss(class, &known) {
             self.error(node, unknown(), format!("did you mean `{meant}`?"));
@@ -154,7 +154,8 @@ fn classes_of(clause: &Clause) -> Option<Vec<&str>> {
 }
 
 fn contradiction(clause: &Clause) -> Option<&'static str> {
-    let pairs = || clause.tests().flat_map(|a| clause.tests().map(move |b| (a, b)));
+    let tests = || clause.tests().filter(|test| matches!(test, Test::Flag(..) | Test::Access(_)));
+    let pairs = || tests().flat_map(|a| tests().map(move |b| (a, b)));
     let opposed = |pair| match pair {
         (&Test::Flag(a, yes), &Test::Flag(b, no)) => a == b && yes != no,
         (&Test::Access(a), &Test::Access(b)) => a != b,

@@ -130,7 +130,8 @@ impl Reader<'_> {
     fn policy(&mut self, node: &Node, draft: &mut Draft) {
         let Some(map) = self.map(node, "a policy", KEYS) else { return };
         let given = |key| map.get(key).filter(|node| !node.is_null());
-        if let Some(name) = given("name").and_then(|node| self.prose(node)) {
+        let name = given("name").and_then(|node| self.prose(node));
+        if let Some(name) = name.filter(|name| !name.is_empty()) {
             draft.name = name;
         }
         draft.version = given("version").and_then(|node| self.prose(node));

@@ -147,6 +147,11 @@ impl Reader<'_> {
         node.items().iter().filter_map(|item| read(self, item)).collect()
     }
 
+    /// A list of names.
+    pub(super) fn words(&mut self, node: &Node) -> Vec<String> {
+        self.list(node, |reader, item| reader.name(item).map(String::from))
+    }
+
     /// One of `words`, in any case.
     pub(super) fn word<T: Copy>(
         &mut self,

@@ -87,13 +87,11 @@ impl Reader<'_> {
             tracking.foreign_only = self.word(node, "extent", &words).unwrap_or_default();
         }
         if let Some(node) = node.get("self") {
-            tracking
-                .own
-                .extend(self.list(node, |reader, item| reader.name(item).map(String::from)));
+            tracking.own.extend(self.words(node));
         }
         let Some(words) = node.get("words") else { return };
         for entry in self.named(words, "words: {send: [ping]}") {
-            let words = self.list(&entry.value, |reader, item| reader.name(item).map(String::from));
+            let words = self.words(&entry.value);
             if let Some(scope) = self.scope(&entry.key) {
                 tracking.words.entry(scope).or_default().extend(words);
             }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use writgate_core::{Safety, Variant};
 
 use super::{
-    count, described, either, keys, list, named, required, spelt, text, truth, whole, words,
+    count, described, either, keys, list, named, off, required, spelt, text, truth, whole, words,
 };
 
 pub(super) fn all() -> [(&'static str, Value); 7] {
@@ -78,10 +78,6 @@ fn sharing() -> Value {
     let rest =
         [("markSeconds", count()), ("windowSeconds", count()), ("quarantineOnAlert", truth())];
     keys(lists.into_iter().chain(rest))
-}
-
-fn off() -> Value {
-    json!({"enum": ["off", false]})
 }
 
 fn amount() -> Value {

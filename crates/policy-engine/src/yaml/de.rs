@@ -120,7 +120,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     ) -> Result<V::Value, Mistake> {
         let known = |entry: &Entry| {
             let known = fields.contains(&entry.name());
-            if !known {
+            if !known && !entry.name().starts_with("x-") {
                 let mistake = de::Error::unknown_field(entry.name(), fields);
                 self.passed.borrow_mut().push(Mistake { span: entry.key.span, ..mistake });
             }

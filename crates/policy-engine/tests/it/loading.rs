@@ -111,3 +111,16 @@ fn a_resolved_policy_keeps_the_presets_of_its_day() {
     assert!(error(r#"{"version": 2}"#).contains("it has version 2, and this build reads 1"));
     assert!(error("read-only").contains("this is not a resolved policy"));
 }
+
+#[test]
+fn a_policy_with_a_blank_name_goes_by_its_files() {
+    assert_eq!(policy("name: ' '\nextends: safe").name(), "p.yaml");
+}
+
+#[test]
+fn both_assistants_treat_files_alike() {
+    let [personal, coding] =
+        ["assistant", "workspace-assistant"].map(|name| policy(name).written().unwrap());
+    let shared = personal.rules.iter().filter_map(|rule| Some((rule, coding.rule(&rule.name)?)));
+    assert_eq!(shared.inspect(|(ours, theirs)| assert_eq!(ours.value, theirs.value)).count(), 8);
+}
