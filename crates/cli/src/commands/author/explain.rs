@@ -111,7 +111,7 @@ fn show(capability: &str, told: &Explanation, screen: &mut Screen) -> io::Result
         let note = source(one).map(|place| format!("  {place}")).unwrap_or_default();
         let (stage, verdict) = (format!("  {:<15}", one.stage), one.verdict.to_string());
         screen.parts(&[(PLAIN, &stage), (style_of(one.verdict), &verdict), (FAINT, &note)])?;
-        if one.verdict != Decided::Allow {
+        if one.verdict != Decided::Allow && one.reason != told.decision.reason {
             screen.paragraph(17, FAINT, &one.reason)?;
         }
     }
@@ -125,8 +125,10 @@ fn show(capability: &str, told: &Explanation, screen: &mut Screen) -> io::Result
     }
     if let Some(obstacle) = &told.obstacle {
         screen.line("")?;
-        screen.parts(&[(BOLD, &"No small change to the policy allows it. What remains:")])?;
-        screen.paragraph(2, PLAIN, obstacle)?;
+        screen.parts(&[(BOLD, &"No small change to the policy allows it.")])?;
+        if *obstacle != told.decision.reason {
+            screen.paragraph(2, PLAIN, &format!("What remains: {obstacle}"))?;
+        }
     }
     Ok(())
 }

@@ -1,11 +1,10 @@
 //! Reading scenarios from files and folders.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::Level;
 use writgate_attack_sim::{Scenario, Scorecard};
-use writgate_runtime::Document;
+use writgate_runtime::{Document, bounded};
 
 use super::report::{Detail, Report};
 use crate::screen::Screen;
@@ -36,9 +35,7 @@ impl Found {
             return Err(Error::usage(message));
         }
         for file in files {
-            let (mut bytes, most) = (Vec::new(), Document::MAX_BYTES as u64 + 1);
-            (std::fs::File::open(&file).and_then(|open| open.take(most).read_to_end(&mut bytes)))
-                .map_err(Error::file("read", &file))?;
+            let bytes = bounded::read(&file).map_err(Error::file("read", &file))?;
             let (whole, mistakes) =
                 Scenario::salvage(&Document::new(file.to_string_lossy(), bytes));
             self.scenarios.extend(whole);

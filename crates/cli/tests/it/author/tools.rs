@@ -87,3 +87,20 @@ fn the_schema_is_printed_and_bad_arguments_are_explained() {
     let ran = machine.run("policy explain file.read {path}");
     assert!(ran.status == 2 && ran.err.contains("as JSON"), "{}", ran.err);
 }
+
+#[test]
+fn a_reason_is_explained_once() {
+    let ran = Machine::new().run("policy explain file.raed");
+    assert_eq!((ran.status, ran.out.matches("there is no capability").count()), (1, 1));
+}
+
+#[test]
+fn an_empty_policy_name_is_refused_and_not_taken_for_the_default() {
+    let machine = Machine::new();
+    for line in ["policy validate", "policy validate --policy", "policy-test"] {
+        let ended = machine.command(line).arg("").output().unwrap();
+        let said = String::from_utf8_lossy(&ended.stderr);
+        assert!(ended.status.code() == Some(2) && said.contains("name is empty"), "{line}: {said}");
+    }
+    assert_eq!(machine.run("policy validate --policy safe").status, 0);
+}
