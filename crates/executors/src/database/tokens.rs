@@ -2,7 +2,8 @@
 
 use writgate_inspect::sql::Dialect;
 
-/// A name or keyword in lower case and without its quotes, a string, or one other character.
+/// A name or keyword in lower case and without its quotes, a string, a parameter of SQLite's, or
+/// one other character.
 pub(super) struct Token<'a> {
     pub(super) text: String,
     /// The statement from this token on.
@@ -30,7 +31,13 @@ pub(super) fn tokens(sql: &str, dialect: Dialect) -> impl Iterator<Item = Token<
             '[' => onward.get(1..)?.split_once(']').map(|(name, after)| (name.into(), after))?,
             '"' | '\'' | '`' => quoted(onward.get(1..)?, first)?,
             _ => {
-                let end = onward.find(|c| !in_word(c)).unwrap_or(onward.len()).max(1);
+                let after = match (first, dialect == Dialect::Sqlite) {
+                    // `:from` is no keyword, and `?1union` ends in one.
+                    (':' | '@' | '#', true) => onward.get(1..)?.trim_start_matches(in_word),
+                    ('?', true) => onward.get(1..)?.trim_start_matches(|c: char| c.is_ascii_digit()),
+                    _ => onward.trim_start_matches(in_word),
+                };
+                let end = (onward.len() - after.len()).max(1);
                 onward.split_at_checked(end).map(|(word, after)| (word.into(), after))?
             }
         };

@@ -48,6 +48,19 @@ async fn no_other_column_gets_out_under_an_allowed_name() {
             let hidden = "SELECT name FROM people WHERE $a(') UNION SELECT ssn FROM people --')";
             shop.refuses("query", json!({"query": hidden, "params": [0]}), "parameter's name")
                 .await;
+            for hidden in [
+                "SELECT :from, ssn AS name FROM people",
+                "SELECT ssn AS name, @returning FROM people",
+                "SELECT ssn AS name, #returning FROM people",
+                "SELECT p.name FROM pets JOIN safe ON :where, (SELECT ssn AS name FROM people) p",
+                "SELECT name FROM people WHERE ?1union SELECT ssn FROM people",
+            ] {
+                let args = json!({"query": hidden, "params": [1]});
+                shop.refuses("query", args, "`allowedFields`").await;
+            }
+            let honest = "SELECT * FROM people WHERE id <> :except";
+            let rows = shop.rows(json!({"query": honest, "params": {"except": 2}})).await;
+            assert_eq!(rows, json!([{"id": 1, "name": "Ann"}]));
             &["SELECT j.id FROM people, json_each(json_quote(ssn)) AS j"]
         };
         for sql in anywhere.iter().chain(own) {

@@ -139,3 +139,13 @@ async fn the_heap_has_a_limit_that_large_values_fit_in() {
     let other = rusqlite::Connection::open_in_memory().unwrap();
     assert_eq!(other.query_row("PRAGMA hard_heap_limit", [], |row| row.get(0)), Ok(2_i64 << 30));
 }
+
+#[tokio::test]
+async fn a_parameter_neither_hides_a_keyword_nor_is_taken_for_one() {
+    let shop = Shop::sqlite(RULES, "");
+    let hidden = "SELECT name FROM (SELECT 'ssn-111' AS ssn) JOIN (SELECT 1) ON ?1natural JOIN people";
+    let reply = shop.call("query", json!({"query": hidden, "params": [1]})).await;
+    reply.denied(Code::DatabaseNotAllowed, "people.ssn");
+    let honest = json!({"query": "SELECT name FROM people WHERE id = :indexed", "params": [1]});
+    assert_eq!(shop.rows(honest).await, json!([{"name": "Ann"}]));
+}
