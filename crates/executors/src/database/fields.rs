@@ -23,8 +23,13 @@ impl Fields {
         }
     }
 
+    /// Whether the statement reads anything beyond the list.
+    pub(super) fn reads_others(&self) -> bool {
+        self.reads_others.load(Relaxed)
+    }
+
     /// Whether the firewall shows the result's column `name`, or a part of it.
-    pub(super) fn shows(&self, name: &str) -> bool {
+    fn shows(&self, name: &str) -> bool {
         let rests = self.allowed.iter().filter_map(|allowed| allowed.strip_prefix(name));
         rests.into_iter().any(|rest| rest.is_empty() || rest.starts_with('.'))
     }
@@ -32,7 +37,7 @@ impl Fields {
     /// The places and names of the `columns` that must be a table's own of that name.
     pub(super) fn to_vouch_for<'a>(&self, columns: &'a [String]) -> Vec<(usize, &'a str)> {
         let columns = columns.iter().map(String::as_str).enumerate();
-        columns.filter(|(_, name)| self.reads_others.load(Relaxed) && self.shows(name)).collect()
+        columns.filter(|(_, name)| self.reads_others() && self.shows(name)).collect()
     }
 }
 

@@ -51,6 +51,16 @@ impl Job {
         Fault::new(FaultKind::Timeout, message)
     }
 
+    /// What stands for an error that could quote a column beyond `allowedFields`, as a failed cast
+    /// does. It is `None` if the statement reads no such column.
+    pub(super) fn unquoted(&self, what: &str) -> Option<Fault> {
+        self.fields.as_ref().filter(|fields| fields.reads_others())?;
+        Some(failed(format!(
+            "the statement failed with {what}, which could quote a column that is not among the \
+             `allowedFields`; to see the error, read only allowed columns"
+        )))
+    }
+
     /// Notes that content of `table` may reach the result.
     pub(super) fn reads(&self, table: &Table) -> Result<(), Denial> {
         for label in self.rules.labels(&self.statement.database, Some(table)) {

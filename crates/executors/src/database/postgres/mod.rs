@@ -122,8 +122,12 @@ fn fault(error: &Error, job: &Job, unseen_code: bool) -> Fault {
             rules::one_statement().into()
         }
         _ => {
-            // The detail of a failed constraint quotes the whole row.
-            let detail = said.detail().filter(|_| !job.rules.watch());
+            // A failed constraint quotes no value in its message, and the whole row in its detail.
+            let unquoted = job.unquoted(&format!("SQLSTATE {}", code.code()));
+            if let Some(fault) = unquoted.filter(|_| !code.code().starts_with("23")) {
+                return fault;
+            }
+            let detail = said.detail().filter(|_| !job.rules.watch() && job.fields.is_none());
             let marks = *code == SqlState::SYNTAX_ERROR && job.statement.sql.contains('?');
             let marks = marks.then_some("PostgreSQL's parameters are $1, $2 and so on, not `?`");
             let parts: Vec<_> =

@@ -132,9 +132,14 @@ fn step(connection: &Connection, job: &Job, guard: &Guard) -> Result<Rows, Stop>
     }
     let declared = values::declared(&statement);
     let mut cursor = statement.raw_query();
+    // Functions fail with the code that has no name, and may quote their arguments.
+    let discreet = |error: Error| match (error.sqlite_error_code(), job.unquoted("an error")) {
+        (Some(ErrorCode::Unknown), Some(fault)) => Stop::Fault(fault),
+        _ => Stop::Engine(error),
+    };
     // A write commits, or fails to, only at its end.
     while !(rows.truncated && only_reads)
-        && let Some(row) = cursor.next()?
+        && let Some(row) = cursor.next().map_err(discreet)?
     {
         let cells = (0..width).map(|n| row.get_ref(n)).collect::<Result<Vec<_>, _>>()?;
         let size = cells.iter().map(|cell| cell.as_bytes().map_or(0, <[u8]>::len)).sum();

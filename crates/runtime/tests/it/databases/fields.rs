@@ -81,3 +81,21 @@ async fn no_other_column_gets_out_under_an_allowed_name() {
         assert_eq!(shop.rows(json!({"table": "people", "where": {"id": 1}})).await, ann);
     }
 }
+
+#[tokio::test]
+async fn no_other_column_gets_out_in_an_error() {
+    for shop in shops() {
+        let quoting = if shop.server.is_some() { "X::int" } else { "json_extract('{}', X)" };
+        let of = |column| format!("SELECT {} AS n FROM people", quoting.replace('X', column));
+        for (sql, saying) in [
+            (of("ssn"), "`allowedFields`"),
+            (of("name"), "Ann"),
+            ("SELECT ssn, nmae FROM people".into(), "nmae"),
+            ("UPDATE people SET name = NULL".into(), "name"),
+            ("UPDATE people SET name = NULL WHERE ssn <> ''".into(), "name"),
+        ] {
+            let fault = shop.fault("exec", sql).await.to_string();
+            assert!(fault.contains(saying) && !fault.contains("ssn-"), "{fault}");
+        }
+    }
+}
