@@ -93,6 +93,18 @@ impl Job {
     }
 }
 
+/// Why a statement stopped.
+pub(super) enum Stop<E> {
+    Engine(E),
+    Fault(Fault),
+}
+
+impl<E> From<Denial> for Stop<E> {
+    fn from(denial: Denial) -> Self {
+        Self::Fault(denial.into())
+    }
+}
+
 pub(super) fn failed(message: impl Into<String>) -> Fault {
     Fault::new(FaultKind::Failed, message)
 }

@@ -12,7 +12,7 @@ use std::pin::pin;
 use futures_util::TryStreamExt;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Error, Row, Statement, Transaction};
-use writgate_core::{Denial, Fault};
+use writgate_core::Fault;
 
 use super::job::{Job, failed};
 use super::rows::{MAX_BYTES, Rows};
@@ -21,11 +21,7 @@ use guard::Guard;
 use pool::Link;
 pub(super) use pool::Server;
 
-/// Why a statement stopped.
-enum Stop {
-    Engine(Error),
-    Fault(Fault),
-}
+type Stop = super::job::Stop<Error>;
 
 impl Server {
     pub(super) async fn run(&self, job: &Job) -> Result<Rows, Fault> {
@@ -140,11 +136,5 @@ fn fault(error: &Error, job: &Job, unseen_code: bool) -> Fault {
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         Self::Engine(error)
-    }
-}
-
-impl From<Denial> for Stop {
-    fn from(denial: Denial) -> Self {
-        Self::Fault(denial.into())
     }
 }

@@ -6,7 +6,7 @@ mod schema;
 mod values;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -43,11 +43,7 @@ pub(super) struct File {
     turns: Arc<Semaphore>,
 }
 
-/// Why a statement stopped.
-enum Stop {
-    Engine(Error),
-    Fault(Fault),
-}
+type Stop = super::job::Stop<Error>;
 
 impl File {
     pub(super) fn at(location: &str) -> Result<Self, &'static str> {
@@ -58,13 +54,16 @@ impl File {
 
     pub(super) async fn run(self, job: Arc<Job>) -> Result<Rows, Fault> {
         let deadline = Instant::now() + job.rules.timeout();
+        // A halt drops this future, and the statement must end with it.
+        let waiting = Arc::new(());
+        let caller = Arc::downgrade(&waiting);
         let work = async {
             let turn = self.turns.acquire_owned().await;
             let (job, (answer, answered)) = (job.clone(), oneshot::channel());
             // SQLite cannot be stopped inside a function. Such a statement keeps its turn, and has
             // a thread of its own because a runtime waits for its blocking threads as it ends.
             let thread = thread::Builder::new().spawn(move || {
-                let rows = run(&self.path, &job, deadline).map_err(|stop| match stop {
+                let rows = run(&self.path, &job, deadline, caller).map_err(|stop| match stop {
                     Stop::Fault(fault) => fault,
                     Stop::Engine(_) if Instant::now() >= deadline => job.timed_out(),
                     Stop::Engine(error) => fault(&error, &job),
@@ -83,7 +82,7 @@ impl File {
     }
 }
 
-fn run(path: &Path, job: &Arc<Job>, deadline: Instant) -> Result<Rows, Stop> {
+fn run(path: &Path, job: &Arc<Job>, deadline: Instant, caller: Weak<()>) -> Result<Rows, Stop> {
     let mode = match job.may_write() {
         true => OpenFlags::SQLITE_OPEN_READ_WRITE,
         false => OpenFlags::SQLITE_OPEN_READ_ONLY,
@@ -91,9 +90,10 @@ fn run(path: &Path, job: &Arc<Job>, deadline: Instant) -> Result<Rows, Stop> {
     let mut connection = Connection::open_with_flags(path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(deadline.saturating_duration_since(Instant::now()))?;
     connection.pragma_update(None, "hard_heap_limit", MAX_HEAP)?;
-    connection.progress_handler(100, Some(move || Instant::now() >= deadline))?;
+    let is_over = move || Instant::now() >= deadline || caller.strong_count() == 0;
+    connection.progress_handler(100, Some(is_over.clone()))?;
     // A write that was reported as stopped must not land later.
-    connection.commit_hook(Some(move || Instant::now() >= deadline))?;
+    connection.commit_hook(Some(is_over))?;
     connection.set_limit(Limit::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_PATTERN)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
 
@@ -199,11 +199,5 @@ fn fault(error: &Error, job: &Job) -> Fault {
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         Self::Engine(error)
-    }
-}
-
-impl From<writgate_core::Denial> for Stop {
-    fn from(denial: writgate_core::Denial) -> Self {
-        Self::Fault(denial.into())
     }
 }

@@ -1,9 +1,11 @@
+use std::time::Duration;
+
 use serde_json::json;
-use writgate_runtime::core::{Code, FaultKind};
+use writgate_runtime::core::{Code, FaultKind, Status};
 
 use super::rules::RULES;
 use super::{Shop, exact, kernel};
-use crate::world::{Expect, World, read, write};
+use crate::world::{Expect, World, read, request, write};
 
 #[tokio::test]
 async fn reads_need_not_begin_with_select() {
@@ -148,4 +150,27 @@ async fn a_parameter_neither_hides_a_keyword_nor_is_taken_for_one() {
     reply.denied(Code::DatabaseNotAllowed, "people.ssn");
     let honest = json!({"query": "SELECT name FROM people WHERE id = :indexed", "params": [1]});
     assert_eq!(shop.rows(honest).await, json!([{"name": "Ann"}]));
+}
+
+#[tokio::test]
+async fn a_halt_ends_a_write_in_flight() {
+    let shop = Shop::sqlite("timeoutSeconds: 3600", "");
+    let endless = "UPDATE pets SET name = (WITH RECURSIVE n(i) AS \
+                   (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n)";
+    let other = rusqlite::Connection::open(shop.world.path("ws/shop.db")).unwrap();
+    let try_lock = |seconds| {
+        other.busy_timeout(Duration::from_secs(seconds)).unwrap();
+        other.execute_batch("BEGIN IMMEDIATE; ROLLBACK")
+    };
+    let run = shop.open().await;
+    let halt = async {
+        while try_lock(0).is_ok() {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        run.stop(Status::Halted, "dana", "a leak").await.allowed();
+    };
+    let call = run.call(request("database.exec", json!({"query": endless})));
+    tokio::join!(call, halt).0.denied(Code::RunHalted, "halted");
+    try_lock(600).unwrap();
+    assert_eq!(shop.rows("SELECT name FROM pets WHERE id = 1").await, json!([{"name": "Tom"}]));
 }
