@@ -32,3 +32,5 @@ mod blocking;
 mod offer;
 #[cfg(any(feature = "http", feature = "browser"))]
 mod site;
+#[cfg(any(feature = "http", feature = "postgres", feature = "sqlite"))]
+mod unheeded;

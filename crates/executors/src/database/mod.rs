@@ -105,6 +105,10 @@ impl DatabaseDriver {
             {
                 return Err(Refusal::invalid(format!("say in `database` which one: {}", known())));
             }
+            // A host that names none has one, which is then the one that has rules.
+            (None, None) if runner == Runner::Host && self.rules.len() == 1 => {
+                self.rules.keys().next().map_or("default", String::as_str)
+            }
             (None, _) => "default",
         };
         let engine = self.engines.get(name).cloned().ok_or_else(|| {

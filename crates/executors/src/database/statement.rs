@@ -62,6 +62,9 @@ impl Statement {
                 Err(_) if runner == Runner::Host && dialect.is_none() => {
                     (structured::widest(call, writes)?, Value::Array(Vec::new()))
                 }
+                Ok(built) if runner == Runner::Kernel => {
+                    structured::refuse_unheeded(call).map(|()| built)?
+                }
                 built => built?,
             },
         };

@@ -4,6 +4,8 @@ use serde_json::{Map, Value};
 use writgate_core::{Call, Refusal};
 use writgate_inspect::sql::Dialect;
 
+use crate::unheeded;
+
 type Fields = Map<String, Value>;
 
 /// The SQL of `call` and its parameters.
@@ -32,6 +34,15 @@ pub(super) fn build(
         }
     };
     Ok((text, sql.params.into()))
+}
+
+/// Refuses what would narrow or order the rows, and what [`build`] would leave out.
+pub(super) fn refuse_unheeded(call: &Call) -> Result<(), Refusal> {
+    const FIX: &str = "use `where`, or send a `query`";
+    if call.arg("op").is_some() {
+        unheeded::refuse(call, &[(&["limit"], FIX)])?;
+    }
+    unheeded::refuse(call, &[(&["filter", "offset", "order", "orderBy", "order_by", "sort"], FIX)])
 }
 
 /// SQL that stands for anything that a host's own form could do to the table of `call`.

@@ -30,7 +30,12 @@ pub(crate) use self::clients::operator_client;
 pub(crate) use self::resolve::SystemResolver;
 use self::{clients::Clients, credentials::Credentials, mask::Mask, request::Request};
 pub use self::{proxy::Proxy, resolve::Resolver, secret::Secret};
-use crate::offer;
+use crate::{offer, unheeded};
+
+const UNHEEDED: &[(&[&str], &str)] = &[
+    (&["params", "query", "searchParams"], "put them in `url`, after a `?`"),
+    (&["json", "data", "form"], "give `body`"),
+];
 
 /// Makes HTTP requests: `http.get`, `head`, `options`, `post`, `put`, `patch` and `delete`.
 ///
@@ -137,6 +142,11 @@ impl HttpDriver {
         Arc::make_mut(credentials).add(binding, secret, Arc::make_mut(mask));
         self
     }
+
+    fn request(&self, call: &Call) -> Result<(Request, Facts), Refusal> {
+        let offered = self.capabilities.iter().find(|one| one.id == *call.capability());
+        Request::parse(call, offered.ok_or_else(|| offer::not_offered(call))?.effect)
+    }
 }
 
 impl Default for HttpDriver {
@@ -152,11 +162,14 @@ impl Driver for HttpDriver {
     }
 
     async fn prepare(&self, call: &Call) -> Result<Box<dyn Prepared>, Refusal> {
-        let offered = self.capabilities.iter().find(|one| one.id == *call.capability());
-        let (mut request, facts) =
-            Request::parse(call, offered.ok_or_else(|| offer::not_offered(call))?.effect)?;
+        let (mut request, facts) = self.request(call)?;
+        unheeded::refuse(call, UNHEEDED).map_err(|refusal| refusal.with_facts(facts.clone()))?;
         self.transport.credentials.disarm(&mut request);
         Ok(Box::new(Exchange { request, facts, transport: self.transport.clone() }))
+    }
+
+    async fn facts(&self, call: &Call) -> Result<Facts, Refusal> {
+        self.request(call).map(|(_, facts)| facts)
     }
 }
 

@@ -33,7 +33,13 @@ pub use self::landmarks::PathRole;
 use self::line::Line;
 pub use self::settings::Settings;
 use crate::file::FileDriver;
-use crate::offer;
+use crate::{offer, unheeded};
+
+const UNHEEDED: &[(&[&str], &str)] = &[
+    (&["workdir", "workingDirectory", "working_directory", "directory", "dir"], "give `cwd`"),
+    (&["env", "environment"], "set variables in `command`, as in `CI=1 make`"),
+    (&["stdin", "input"], "pipe it in within `command`, or redirect a file"),
+];
 
 /// Runs commands: `shell.exec`.
 ///
@@ -141,6 +147,9 @@ impl Driver for ShellDriver {
         let line = self.line(call)?;
         let sandboxed = self.shell.may_sandbox && writgate_sandbox::support().is_available();
         let survey = facts::survey(&self.shell, &line, sandboxed).await?;
+        if let Err(refusal) = unheeded::refuse(call, UNHEEDED) {
+            return Err(refusal.with_facts(survey.facts));
+        }
         if self.shell.foreground.is_some() && !sandboxed {
             let refusal = Refusal::invalid("there is no sandbox here; see `writgate doctor`");
             return Err(refusal.with_facts(survey.facts));

@@ -2,7 +2,7 @@ use serde_json::json;
 use writgate_runtime::core::{Code, Seen};
 
 use super::Shop;
-use crate::world::{Expect, request};
+use crate::world::{ALLOW_ALL, Expect, World, request};
 
 pub(super) const RULES: &str = "deniedTables: [Safe], deniedColumns: [people.ssn]";
 
@@ -103,4 +103,13 @@ async fn labelled_tables_label_the_result_through_views() {
         query("SELECT * FROM peek".into()).await.denied(Code::RunQuarantined, "safe is secret");
         assert!(query("SELECT * FROM pets".into()).await.allowed().succeeded());
     }
+}
+
+#[tokio::test]
+async fn a_check_that_names_no_database_meets_the_only_rules() {
+    let world = World::new();
+    let (_, run) = world.start(&format!("{ALLOW_ALL}databases: {{shop: {{{RULES}}}}}")).await;
+    let check = |sql: &str| run.check(request("database.query", json!({"query": sql})));
+    check("SELECT word FROM safe").await.denied(Code::DatabaseNotAllowed, "`deniedTables`");
+    drop(check("SELECT name FROM pets").await.allowed());
 }

@@ -5,7 +5,7 @@ use writgate_runtime::core::{Code, FaultKind, Status};
 
 use super::rules::RULES;
 use super::{Shop, exact, kernel};
-use crate::world::{Expect, World, read, request, write};
+use crate::world::{ALLOW_ALL, Expect, Site, World, open, read, request, write};
 
 #[tokio::test]
 async fn reads_need_not_begin_with_select() {
@@ -173,4 +173,34 @@ async fn a_halt_ends_a_write_in_flight() {
     tokio::join!(call, halt).0.denied(Code::RunHalted, "halted");
     try_lock(600).unwrap();
     assert_eq!(shop.rows("SELECT name FROM pets WHERE id = 1").await, json!([{"name": "Tom"}]));
+}
+
+#[tokio::test]
+async fn an_argument_that_would_be_passed_over_is_refused_unless_the_host_runs_the_call() {
+    let (shop, site) = (Shop::sqlite("", ""), Site::start().await);
+    let delete = json!({"table": "pets", "op": "delete", "where": {"id": 1}});
+    for (capability, args, name, value, empty) in [
+        ("database.mutate", delete, "limit", json!(1), json!(null)),
+        ("database.query", json!({"table": "pets"}), "offset", json!(1), json!(0)),
+        ("http.delete", json!({"url": site.url("/")}), "params", json!({"id": 1}), json!({})),
+        ("shell.exec", json!({"command": "echo hi"}), "workdir", json!("docs"), json!("")),
+    ] {
+        let policy = format!(
+            "{ALLOW_ALL}entitlements: [{{toolClass: database}}, {{toolClass: shell}}, {{toolClass: \
+             http, constraints: {{allowedHosts: '{}', allowedNetworks: 127.0.0.1}}}}]",
+            site.address
+        );
+        let file = shop.world.path("ws/shop.db");
+        let kernel = shop.world.builder(&policy).database("shop", file.to_str().unwrap());
+        let run = open(&kernel.build().unwrap(), "ann").await;
+        let with = |value| {
+            let mut args = args.clone();
+            args[name] = value;
+            request(capability, args)
+        };
+        run.call(with(value.clone())).await.denied(Code::InvalidArguments, name);
+        drop(run.check(with(value)).await.allowed());
+        assert!(run.call(with(empty)).await.allowed().succeeded(), "{capability}");
+    }
+    assert_eq!(site.requests(), ["DELETE /"]);
 }
