@@ -16,7 +16,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let files = FileDriver::new(places.clone())?;
     let shell = ShellDriver::new(places, Settings::default())?;
-    let (http, databases) = (HttpDriver::new(), DatabaseDriver::new(Default::default()));
+    let (http, databases) = (HttpDriver::new(), DatabaseDriver::new(Default::default())?);
     let calls: [(&dyn Driver, _, _); 4] = [
         (&files, "file.read", json!({"path": "notes.txt"})),
         (&shell, "shell.exec", json!({"command": "sort notes.txt > sorted.txt"})),

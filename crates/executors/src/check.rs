@@ -13,7 +13,6 @@ use crate::blocking::off_thread;
 /// The most bytes of a question, and of an answer.
 const MAX_QUESTION: usize = 4 << 20;
 const MAX_ANSWER: usize = 64 << 10;
-const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Gives a check its question on standard input, and reads its answer from standard output. The
 /// check has no network, writes nothing that lasts, and sees only the system and its own files.
@@ -59,7 +58,7 @@ impl SandboxedChecker {
         if !files.iter().any(|file| file.starts_with(root)) {
             profile = profile.empty(root);
         }
-        let profile = profile.env("PATH", PATH).env("HOME", "/tmp").env("LANG", "C.UTF-8");
+        let profile = profile.env("HOME", "/tmp").env("LANG", "C.UTF-8");
         files.iter().fold(profile, Profile::read)
     }
 }

@@ -46,14 +46,17 @@ enum Engine {
 
 impl DatabaseDriver {
     /// A driver with no database yet, and the rules of those that it may get, by name.
-    pub fn new(rules: BTreeMap<String, Rules>) -> Self {
+    pub fn new(rules: BTreeMap<String, Rules>) -> Result<Self, Invalid> {
+        if let Some(why) = rules.values().find_map(Rules::mistake) {
+            return Err(Invalid::new(format!("{why}; write names in full and unquoted")));
+        }
         let capabilities = offer::capabilities(&[
             ("database.query", Effect::Read, "Runs one SQL statement that only reads"),
             ("database.exec", Effect::Modify, "Runs one SQL statement that may write"),
             ("database.mutate", Effect::Modify, "Inserts, updates or deletes rows"),
         ]);
         let rules = rules.into_iter().map(|(name, rules)| (name, Arc::new(rules))).collect();
-        Self { capabilities, engines: BTreeMap::new(), rules }
+        Ok(Self { capabilities, engines: BTreeMap::new(), rules })
     }
 
     /// Adds a SQLite file or a PostgreSQL URL as `name`, without opening it.

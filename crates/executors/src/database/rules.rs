@@ -41,6 +41,17 @@ pub(super) struct Table {
 }
 
 impl Rules {
+    /// What is wrong with the first name that can match nothing, and so would leave open what its
+    /// author took for closed. For the runtime, and no promise.
+    #[doc(hidden)]
+    pub fn mistake(&self) -> Option<String> {
+        let lists =
+            [&self.denied_tables, &self.denied_columns, &self.secret_tables, &self.untrusted_tables];
+        let is_odd = |one: &&String| one.contains(['*', '"']) || one.split('.').any(str::is_empty);
+        let odd = lists.into_iter().chain(&self.allowed_tables).flatten().find(is_odd)?;
+        Some(format!("`{odd}` names no table or column"))
+    }
+
     /// Whether any table or column is closed.
     pub(super) fn restrict(&self) -> bool {
         self.allowed_tables.is_some()

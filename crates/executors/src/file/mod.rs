@@ -33,7 +33,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use writgate_core::{Call, Capability, Driver, Effect, Facts, Firewall, Places, Prepared, Refusal};
 
-pub use self::places::places;
+pub use self::places::{places, real_name};
 #[cfg(feature = "retrieval")]
 pub(crate) use self::{
     arguments::Arguments, failure::Failure, job::Job, locate::Located, screen::Screen, texts::Texts,

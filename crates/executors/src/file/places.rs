@@ -1,5 +1,5 @@
 use std::io;
-use std::path::{Path, absolute};
+use std::path::{Path, PathBuf, absolute};
 
 use writgate_core::Places;
 
@@ -9,13 +9,13 @@ use writgate_core::Places;
 /// hold once it does; one that is empty or not UTF-8 counts as not set.
 pub fn places(root: &Path, home: Option<&Path>) -> io::Result<Places> {
     let real_root = real_folder(root).map_err(|error| unusable_root(root, &error))?;
-    let real_home = home.and_then(real_as_far_as_it_exists);
+    let real_home = home.and_then(real_text);
     let mut places = Places::new(&real_root, real_home.as_deref());
     for given in [Some(root), home].into_iter().flatten() {
         // An alias is compared as text, so what counts is where its normal form leads.
         let spelt = absolute(given).ok().and_then(|path| Some(Places::new(path.to_str()?, None)));
         if let Some(spelt) = spelt
-            && let Some(real) = real_as_far_as_it_exists(spelt.root().as_ref())
+            && let Some(real) = real_text(spelt.root().as_ref())
         {
             places = places.with_alias(spelt.root(), &real);
         }
@@ -40,10 +40,19 @@ fn real_folder(path: &Path) -> io::Result<String> {
     real.into_os_string().into_string().map_err(not_text)
 }
 
-fn real_as_far_as_it_exists(path: &Path) -> Option<String> {
-    let path = absolute(path).ok()?;
-    let real = path.ancestors().find_map(|known| {
-        Some(dunce::canonicalize(known).ok()?.join(path.strip_prefix(known).ok()?))
-    })?;
-    real.into_os_string().into_string().ok()
+fn real_text(path: &Path) -> Option<String> {
+    let real = real_name(path).into_os_string().into_string().ok();
+    real.filter(|name| name.starts_with('/'))
+}
+
+/// `path` with every link resolved, as far as it exists. For the runtime, and no promise.
+#[doc(hidden)]
+pub fn real_name(path: &Path) -> PathBuf {
+    let Ok(path) = absolute(path) else { return path.into() };
+    let resolve = |known: &Path| {
+        let mut real = dunce::canonicalize(known).ok()?;
+        real.extend(path.strip_prefix(known).ok()?);
+        Some(real)
+    };
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone())
 }

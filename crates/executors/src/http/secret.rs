@@ -11,6 +11,7 @@ pub struct Secret(Zeroizing<String>);
 
 impl Secret {
     /// The most bytes that a secret may take.
+    #[doc(hidden)]
     pub const MAX_BYTES: usize = 16 << 10;
     /// Anything shorter would be masked all over ordinary text.
     const MIN_BYTES: usize = 4;

@@ -53,6 +53,7 @@ pub enum Operation {
 
 impl Settings {
     /// These settings, with each one that `child` gives replaced.
+    #[doc(hidden)]
     #[must_use]
     pub fn extended_by(self, child: Self) -> Self {
         Self {

@@ -103,7 +103,7 @@ impl Environment {
         self.variables.insert(name.into(), value.into());
     }
 
-    /// The real name of the program that a command's first word means.
+    /// The program that a command's first word means.
     pub(super) fn find(&self, program: &str, cwd: &Path) -> Option<PathBuf> {
         if program.contains('/') {
             return Some(cwd.join(program)).filter(|path| path.is_file());

@@ -6,6 +6,9 @@ use writgate_sandbox::{Child, Handle, Signal};
 ///
 /// Such a command has this process's standard streams and no timeout, and runs only in a sandbox.
 /// An approval merely starts it: the sandbox opens no file that the policy would ask about.
+///
+/// For `writgate exec`, and no promise.
+#[doc(hidden)]
 #[derive(Debug, Clone, Default)]
 pub struct Foreground(Arc<Mutex<State>>);
 

@@ -79,6 +79,9 @@ pub enum Egress {
 impl ShellDriver {
     /// A driver for the root of `places`. It probes nothing until the first call.
     pub fn new(places: Places, settings: Settings) -> io::Result<Self> {
+        if let Some((_, why)) = settings.mistake() {
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
+        }
         let shell = Shell {
             files: Arc::new(FileDriver::new(places.clone())?),
             settings: Arc::new(settings),
@@ -102,6 +105,7 @@ impl ShellDriver {
 
     /// Promises that only those patterns and the root tell files apart, unless a call is narrowed.
     /// Without this, every file of the workspace is judged before each command.
+    #[doc(hidden)]
     #[must_use]
     pub fn with_no_other_paths(mut self) -> Self {
         self.shell.no_other_paths = true;
@@ -115,7 +119,8 @@ impl ShellDriver {
         self
     }
 
-    /// Runs commands as a person's own; see [`Foreground`].
+    /// Runs commands as a person's own. For `writgate exec`, and no promise.
+    #[doc(hidden)]
     #[must_use]
     pub fn in_foreground(mut self, foreground: Foreground) -> Self {
         self.shell.foreground = Some(foreground);

@@ -22,6 +22,7 @@ pub struct Settings {
 
 impl Settings {
     /// These settings under a child's, which adds variables and replaces limits.
+    #[doc(hidden)]
     #[must_use]
     pub fn extended_by(mut self, mut child: Self) -> Self {
         self.env.append(&mut child.env);

@@ -16,8 +16,7 @@ pub(super) fn check(policy: &Policy, _: &Places) -> Result<(), Diagnostics> {
 }
 
 fn settings(policy: &Policy) -> Result<Settings, Diagnostics> {
-    let extend = |parent: Settings, tree: &writgate_policy_engine::yaml::Tree| {
-        Ok(parent.extended_by(tree.deserialize()?))
-    };
-    policy.section("memory").try_fold(Settings::default(), extend)
+    policy
+        .section("memory")
+        .try_fold(Settings::default(), |parent, tree| Ok(parent.extended_by(tree.deserialize()?)))
 }
