@@ -109,6 +109,7 @@ impl Installer {
             Some(name) => name.clone(),
             None => manifest.folder_name()?,
         };
+        place::check_way(&self.folder.join(&name), source.folder())?;
         let replaced = place::install(&contents, &self.folder, &name, self.replace)?;
         let (path, files) = (self.folder.join(&name), contents.file_count());
         Ok(Installed { name, path, manifest, files, sha256, replaced })

@@ -8,6 +8,30 @@ use tempfile::TempDir;
 
 use super::Error;
 use super::contents::{Contents, Entry};
+use super::manifest::FILE_NAME;
+
+/// Fails if replacing `target` would remove more than an older copy of a skill from `source`.
+pub(super) fn check_way(target: &Path, source: Option<&Path>) -> Result<(), Error> {
+    // Of a link, only the link goes.
+    if !target.symlink_metadata().is_ok_and(|found| !found.is_symlink()) {
+        return Ok(());
+    }
+    let real = |path: &Path| fs::canonicalize(path).ok();
+    let shown = target.display();
+    if source.and_then(real).zip(real(target)).is_some_and(|(from, to)| from.starts_with(to)) {
+        return Err(Error::Unusable(format!(
+            "the source is in {shown}, which the skill would replace; choose another folder or name"
+        )));
+    }
+    // The skill's author chose the name, which may be that of anything in the folder.
+    let is_empty = fs::read_dir(target).is_ok_and(|mut entries| entries.next().is_none());
+    if is_empty || target.join(FILE_NAME).exists() {
+        return Ok(());
+    }
+    Err(Error::refused(format!(
+        "{shown} is there and is no skill, as it has no {FILE_NAME}; move it, or choose another name"
+    )))
+}
 
 /// Makes `contents` the skill `name` in `folder`, and says whether that replaced anything.
 pub(super) fn install(

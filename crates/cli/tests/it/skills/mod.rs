@@ -193,3 +193,18 @@ fn a_loosely_written_skill_gets_a_safe_name() {
     machine.write("ws/SKILL.md", MANIFEST);
     assert_eq!(machine.json("skill install SKILL.md")["name"], "tidy");
 }
+
+#[test]
+fn force_removes_neither_the_source_nor_what_is_no_skill() {
+    let machine = Machine::new();
+    machine.write("ws/skills/tidy/SKILL.md", MANIFEST);
+    machine.write("ws/skills/tidy/.git/HEAD", "history");
+    fails(&machine, "skills/tidy --force", 2, "choose another folder");
+    fails(&machine, "skills/tidy --force --dir . --name docs", 1, "is no skill");
+    assert_eq!(names(&machine, "ws/skills/tidy"), [".git", "SKILL.md"]);
+    assert!(machine.path("ws/docs/report.md").exists());
+
+    fs::create_dir(machine.path("ws/empty")).unwrap();
+    let installed = machine.json("skill install skills/tidy --force --dir . --name empty");
+    assert_eq!(installed["replaced"], true);
+}
