@@ -170,6 +170,29 @@ impl Event {
         }
     }
 
+    /// Whether it asks for something that a stopped run must not get. Before such an event, a run
+    /// hears of a halt and of its ancestors.
+    pub(crate) fn is_request(&self) -> bool {
+        match self {
+            Self::Turn { .. }
+            | Self::Call(_)
+            | Self::Grant { .. }
+            | Self::Answer { .. }
+            | Self::Usage(_)
+            | Self::Delegate { .. } => true,
+            Self::Open { .. }
+            | Self::Complete(_)
+            | Self::Stop { .. }
+            | Self::Revoke { .. }
+            | Self::Kin { .. }
+            | Self::Halt { .. }
+            | Self::Epoch { .. }
+            | Self::Alert(_)
+            | Self::Notice { .. }
+            | Self::Malformed { .. } => false,
+        }
+    }
+
     /// Whether its decision depends on the policy.
     pub(crate) fn is_judged(&self) -> bool {
         matches!(self, Self::Call(_) | Self::Grant { .. } | Self::Usage(_) | Self::Kin { .. })

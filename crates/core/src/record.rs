@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{Change, Digest, Error, Event, Ledger, RunId, RunState, Stored, Verdict};
+use crate::{CallId, Change, Digest, Error, Event, Ledger, RunId, RunState, Stored, Verdict};
 
 /// The version of the meaning of [`step`](crate::step) and of the form of a [`Record`]. It is
 /// stored with each policy.
@@ -27,6 +27,12 @@ impl Record {
     /// Parses a stored record. A snapshot holds no step, and gives `None`.
     pub fn read(stored: &Stored) -> Result<Option<Self>, Error> {
         (stored.kind != Stored::SNAPSHOT).then(|| parse(stored)).transpose()
+    }
+
+    /// The record that `id` names, if `ledger` still holds it.
+    pub async fn find(ledger: &dyn Ledger, id: CallId) -> Result<Option<Self>, Error> {
+        let stored = ledger.records(id.run(), id.seq(), 1).await?;
+        stored.first().filter(|one| one.seq == id.seq()).map_or(Ok(None), Self::read)
     }
 
     /// The digest of a policy in the form that the ledger holds.

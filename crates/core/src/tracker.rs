@@ -58,6 +58,28 @@ pub struct Briefing {
     pub tools: Vec<Tool>,
 }
 
+/// The most that a host may say at once: bytes of prompt, items of scope, and tools.
+const MAX_PROMPT: usize = 1 << 20;
+const MAX_SCOPE: usize = 256;
+const MAX_TOOLS: usize = 2048;
+
+impl Briefing {
+    /// Checks the stated limits.
+    pub fn validate(&self) -> Result<(), Invalid> {
+        let sizes = [
+            (self.prompt.as_ref().map_or(0, String::len), MAX_PROMPT, "bytes of prompt"),
+            (self.scope.as_ref().map_or(0, Vec::len), MAX_SCOPE, "items of scope"),
+            (self.tools.len(), MAX_TOOLS, "tools"),
+        ];
+        match sizes.iter().find(|(size, limit, _)| size > limit) {
+            Some((size, limit, what)) => Err(Invalid::new(format!(
+                "{size} {what} is more than the limit of {limit}; send less"
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
 impl From<&str> for Briefing {
     fn from(prompt: &str) -> Self {
         Self { prompt: Some(prompt.into()), ..Self::default() }

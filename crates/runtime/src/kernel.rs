@@ -74,8 +74,7 @@ impl Kernel {
 
     /// Where the question `id` stands, or `None` if it was never asked.
     pub async fn approval(&self, id: ApprovalId) -> Result<Option<ApprovalState>, Error> {
-        let stored = self.ledger().records(id.run(), id.seq(), 1).await?;
-        let record = stored.first().map(Record::read).transpose()?.flatten();
+        let record = Record::find(self.ledger(), CallId::new(id.run(), id.seq())).await?;
         let asks =
             |record: Record| matches!(record.decision, Verdict::Ask(q) if q.approval == Some(id));
         if !record.is_some_and(asks) {

@@ -74,7 +74,6 @@ impl Gate {
         asked: GrantRequest,
         facts: Result<Facts, Refusal>,
     ) -> Result<Reply<Issued>, Error> {
-        self.hear_ancestors(run).await?;
         let bound = asked.args.is_some();
         let args = asked.args.unwrap_or_default();
         let mut request = Request::new(asked.capability.as_str(), args.into())?;
@@ -111,7 +110,6 @@ impl Gate {
         facts: Result<Facts, Refusal>,
         enforcement: Enforcement,
     ) -> Result<Committed, Error> {
-        self.hear_ancestors(run).await?;
         let (mut live, memos) = self.examine(run, request, facts, enforcement).await?;
         let mut writes = Vec::new();
         if let Some(sharing) = &self.parts.policy.provisions().sharing {

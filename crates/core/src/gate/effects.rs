@@ -30,7 +30,7 @@ pub(super) fn secret_memory(principal: &PrincipalId) -> String {
     format!("secret/{}/", owner(principal))
 }
 
-fn held(run: RunId, seq: u64) -> String {
+pub(super) fn held(run: RunId, seq: u64) -> String {
     format!("{HELD}{run}/{seq:020}")
 }
 

@@ -39,19 +39,6 @@ impl KnownEpoch {
     }
 }
 
-/// Whether `event` asks for something that a halted run must not get.
-pub(super) fn heeds_halt(event: &Event) -> bool {
-    matches!(
-        event,
-        Event::Call(_)
-            | Event::Grant { .. }
-            | Event::Turn { .. }
-            | Event::Usage(_)
-            | Event::Answer { .. }
-            | Event::Delegate { .. }
-    )
-}
-
 impl Gate {
     /// The kernel's present epoch.
     pub async fn epoch(&self) -> Result<Epoch, Error> {

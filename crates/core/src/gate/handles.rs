@@ -87,7 +87,7 @@ impl Gate {
         let (call, expires, mut bytes) = (handle.id.call(), handle.expires, handle.bytes);
         let [index, place] = places(call.run(), &format!("{:020}", call.seq()));
         let [listing, _] = places(call.run(), "");
-        let mut commit = Commit::new(RunId::KERNEL, 0);
+        let mut commit = Commit::of_writes(Vec::new());
         let size = Entry::new(index, bytes.to_string(), Some(expires.after(REMEMBERED)));
         let now = self.parts.clock.now();
         let older = self.parts.ledger.list(&listing, None, framing.handles + 64, now).await?;
@@ -134,12 +134,12 @@ impl Gate {
         };
         let [_, place] = places;
         let plain = self.parts.key.open(&place, &sealed);
-        if plain.as_deref().and_then(format_of) > Some(FORMAT) {
-            let why = "a newer Writgate kept that handle; upgrade this one, or make the call again";
-            return refuse(Code::HandleNotFound, why);
-        }
-        let Some((custody, result)) = plain.and_then(read) else {
-            let why = "that handle was changed, or sealed with other keys; make the call again";
+        let Some((custody, result)) = plain.as_deref().and_then(read) else {
+            let why = if plain.as_deref().and_then(format_of) > Some(FORMAT) {
+                "a newer Writgate kept that handle; upgrade this one, or make the call again"
+            } else {
+                "that handle was changed, or sealed with other keys; make the call again"
+            };
             return refuse(Code::HandleNotFound, why);
         };
         let look = |state: &RunState| (state.principal().clone(), state.context_used());
@@ -165,10 +165,8 @@ impl Gate {
         principal: Principal,
     ) -> Result<Result<Custody, Refusal>, Error> {
         let (call, now) = (custody.handle.id.call(), self.parts.clock.now());
-        let stored = self.parts.ledger.records(call.run(), call.seq(), 1).await?;
-        let record = stored.first().filter(|one| one.seq == call.seq()).map(Record::read);
         let Some(Record { event: Event::Call(mut source), decision, .. }) =
-            record.transpose()?.flatten()
+            Record::find(&*self.parts.ledger, call).await?
         else {
             return Ok(Err(Refusal::new(Code::HandleExpired, "the record of its call is gone")));
         };
@@ -198,8 +196,8 @@ fn format_of(plain: &[u8]) -> Option<u32> {
     serde_json::from_slice::<Value>(custody).ok()?.get("format")?.as_u64()?.try_into().ok()
 }
 
-fn read(plain: Vec<u8>) -> Option<(Custody, Value)> {
-    let (custody, result) = str::from_utf8(&plain).ok()?.split_once('\n')?;
+fn read(plain: &[u8]) -> Option<(Custody, Value)> {
+    let (custody, result) = str::from_utf8(plain).ok()?.split_once('\n')?;
     let custody = serde_json::from_str(custody).ok().filter(|c: &Custody| c.format == FORMAT)?;
     Some((custody, serde_json::from_str(result).ok()?))
 }

@@ -21,7 +21,6 @@ impl Gate {
             return Err(Invalid::new("`kernel` is no run, and has no children").into());
         }
         let left = entitlements.map(|all| self.entitled(all)).transpose()?;
-        self.hear_ancestors(parent).await?;
         let reply = self.submit(parent, Event::Delegate { child }.into()).await?.reply();
         if let Reply::Done(_) = reply {
             let from = |state: &RunState| (state.principal().clone(), state.lineage().clone());

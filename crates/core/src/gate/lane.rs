@@ -13,7 +13,6 @@ use std::sync::{Arc, Mutex, OnceLock};
 use futures_channel::oneshot;
 use futures_util::future::{Either, select};
 
-use super::halt::heeds_halt;
 use super::{Company, Gate, lock};
 use crate::{
     Attempt, CallId, Commit, Error, Event, Input, LedgerError, Lineage, Memo, PrincipalId, Record,
@@ -111,6 +110,9 @@ impl Lanes {
 impl Gate {
     /// Steps `draft` in `run`, and returns once its record is committed and its kin have heard.
     pub(super) async fn submit(&self, run: RunId, draft: Draft) -> Result<Committed, Error> {
+        if draft.event.is_request() {
+            self.hear_ancestors(run).await?;
+        }
         let committed = self.submit_alone(run, draft).await?;
         if committed.ancestors.is_empty() {
             return Ok(committed);
@@ -204,7 +206,7 @@ impl Gate {
         cached: &mut Option<Head>,
         drafts: &[Draft],
     ) -> Result<Vec<Result<Committed, Error>>, Error> {
-        let heeds = drafts.iter().any(|draft| heeds_halt(&draft.event));
+        let heeds = drafts.iter().any(|draft| draft.event.is_request());
         let mut known = heeds.then(|| lock(&self.epoch).clone());
         for _ in 0..MAX_CONFLICTS {
             // The head is out of the cache while it runs ahead of the ledger.

@@ -8,6 +8,7 @@ mod effects;
 mod fallback;
 mod halt;
 mod handles;
+mod held;
 mod kin;
 mod lane;
 mod operate;

@@ -1,35 +1,11 @@
 //! What hosts and operators do to runs.
 
 use super::Gate;
-use super::effects::HELD;
 use super::lane::{Committed, Draft};
 use crate::{
-    Allowed, Answer, ApprovalId, Briefing, CallId, Enforcement, Entry, Error, Event, HeldCall,
-    Invalid, LedgerError, Lineage, Overruled, Principal, Reach, Record, Reply, RunId, Status,
-    Usage, Verdict,
+    Allowed, Briefing, CallId, Entry, Error, Event, Invalid, LedgerError, Lineage, Principal,
+    Reply, RunId, Status, Usage,
 };
-
-/// The most that a host may say at once: bytes of prompt, items of scope, and tools.
-const MAX_PROMPT: usize = 1 << 20;
-const MAX_SCOPE: usize = 256;
-const MAX_TOOLS: usize = 2048;
-
-impl Briefing {
-    /// Checks the stated limits.
-    pub fn validate(&self) -> Result<(), Invalid> {
-        let sizes = [
-            (self.prompt.as_ref().map_or(0, String::len), MAX_PROMPT, "bytes of prompt"),
-            (self.scope.as_ref().map_or(0, Vec::len), MAX_SCOPE, "items of scope"),
-            (self.tools.len(), MAX_TOOLS, "tools"),
-        ];
-        match sizes.iter().find(|(size, limit, _)| size > limit) {
-            Some((size, limit, what)) => Err(Invalid::new(format!(
-                "{size} {what} is more than the limit of {limit}; send less"
-            ))),
-            None => Ok(()),
-        }
-    }
-}
 
 impl Gate {
     /// Opens `run` for `principal`.
@@ -46,14 +22,12 @@ impl Gate {
 
     /// Adds what the model of `run` has used. It is denied, and still counted, past a budget.
     pub async fn spend(&self, run: RunId, usage: Usage) -> Result<Reply<Allowed>, Error> {
-        self.hear_ancestors(run).await?;
         Ok(self.submit(run, Event::Usage(usage).into()).await?.reply())
     }
 
     /// Passes on what the trusted host says: the user's words, a scope, its tools.
     pub async fn brief(&self, run: RunId, said: &Briefing) -> Result<Reply<Allowed>, Error> {
         said.validate()?;
-        self.hear_ancestors(run).await?;
         let recall = self.recall(run).await?;
         let memos = self.parts.tracker.brief(&recall, said).await?;
         let event = Event::Turn {
@@ -62,37 +36,6 @@ impl Gate {
             tools: said.tools.len(),
         };
         Ok(self.submit(run, Draft { memos, ..event.into() }).await?.reply())
-    }
-
-    /// Records a person's answer to a held call.
-    pub async fn answer(
-        &self,
-        id: ApprovalId,
-        answer: Answer,
-        by: &str,
-    ) -> Result<Reply<Allowed>, Error> {
-        self.hear_ancestors(id.run()).await?;
-        let event = Event::Answer { asked: id.seq(), answer, by: self.scrubber().text(by) };
-        Ok(self.submit(id.run(), event.into()).await?.reply())
-    }
-
-    /// Records that the host has run the check that `held` put to a person, after asking them
-    /// itself. It is not decided again, and its result can then be reported.
-    #[doc(hidden)]
-    pub async fn overrule(&self, held: CallId, reach: Reach) -> Result<Reply<Allowed>, Error> {
-        self.hear_ancestors(held.run()).await?;
-        let stored = self.parts.ledger.records(held.run(), held.seq(), 1).await?;
-        let record = stored.first().map(Record::read).transpose()?.flatten();
-        let (mut attempt, question) = match record {
-            Some(Record {
-                event: Event::Call(attempt), decision: Verdict::Ask(question), ..
-            }) if attempt.enforcement == Enforcement::Advisory => (attempt, question),
-            _ => return Err(Invalid::new(format!("{held} is no check that was held")).into()),
-        };
-        let asked = question.approval.map_or(held.seq(), ApprovalId::seq);
-        attempt.overruled = Some(Box::new(Overruled { asked, concerns: question.concerns, reach }));
-        attempt.memos = 0;
-        Ok(self.submit(held.run(), Event::Call(attempt).into()).await?.reply())
     }
 
     /// Quarantines, halts or ends `run`.
@@ -150,22 +93,6 @@ impl Gate {
             Ok(_) | Err(Error::RunExists(_)) => self.submit(RunId::KERNEL, draft()).await,
             Err(other) => Err(other),
         }
-    }
-
-    /// The calls that wait for a person, oldest first.
-    pub async fn held(&self) -> Result<Vec<HeldCall>, Error> {
-        let open = |entry: Entry| {
-            let plain = self.parts.key.open(&entry.key, &entry.value);
-            plain.and_then(|plain| serde_json::from_slice::<HeldCall>(&plain).ok()).ok_or_else(|| {
-                LedgerError::unavailable(
-                    "a held call cannot be read with these keys; use those of the kernel that held it",
-                )
-            })
-        };
-        let mut held: Vec<_> =
-            self.entries(HELD).await?.into_iter().map(open).collect::<Result<_, _>>()?;
-        held.sort_by_key(|call| (call.asked, call.id));
-        Ok(held)
     }
 
     pub(super) async fn entries(&self, prefix: &str) -> Result<Vec<Entry>, LedgerError> {

@@ -120,10 +120,8 @@ impl Gate {
                 Invalid::new(format!("a result may nest at most {limit} levels deep")).into()
             );
         }
-        let stored = self.parts.ledger.records(call.run(), call.seq(), 1).await?;
-        let record = stored.first().map(Record::read).transpose()?.flatten();
         let Some(Record { event: Event::Call(recorded), decision: Verdict::Allow(terms), .. }) =
-            record
+            Record::find(&*self.parts.ledger, call).await?
         else {
             // `step` refuses this, and the refusal belongs on the record.
             let stray =

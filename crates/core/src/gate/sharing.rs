@@ -50,6 +50,7 @@ impl Gate {
         if reads.is_empty() && writes.is_empty() && !live.facts.is_egress() {
             return Ok(Vec::new());
         }
+        self.hear_ancestors(run).await?;
         let held = self.inspect(run, |state| (state.labels().clone(), state.family()));
         let (mut labels, family) = held.await?;
         let us = Party { principal: self.principal(run).await?, run };
