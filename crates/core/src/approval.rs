@@ -1,3 +1,4 @@
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::words::words;
@@ -28,6 +29,20 @@ impl HeldCall {
     pub const MAX_BYTES: usize = 1 << 20;
 }
 
+/// Puts held calls to a person at once, so that the caller need not repeat them.
+#[async_trait]
+pub trait Approver: Send + Sync {
+    /// The person's answer. With `None`, the call goes on waiting for one by any other route.
+    ///
+    /// An agent wrote the call's arguments, so show them as text.
+    async fn ask(&self, call: &HeldCall) -> Option<Answer>;
+
+    /// Who answers, for the record.
+    fn name(&self) -> &str {
+        "approver"
+    }
+}
+
 /// A question that a host put to a person itself. It reports no answer, but the call has run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -44,6 +59,7 @@ pub struct Overruled {
 /// What a person says to a held call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub enum Answer {
     /// The caller may repeat the call, and it will run.
     Approve(Reach),

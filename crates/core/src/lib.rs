@@ -43,7 +43,7 @@ mod verdict;
 mod words;
 
 pub use address::is_public;
-pub use approval::{Answer, ApprovalState, HeldCall, Overruled, Reach};
+pub use approval::{Answer, ApprovalState, Approver, HeldCall, Overruled, Reach};
 pub use async_trait::async_trait;
 pub use budget::{Budgets, CallBudget, Cost, Usage};
 pub use call::{Args, Call, Lease, Request};

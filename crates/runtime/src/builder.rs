@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde_json::Value;
 use writgate_audit::MemoryLedger;
 use writgate_core::{
-    Args, Capability, Checker, Clock, Declaration, Driver, Fault, Firewall, Gate, Ledger,
+    Approver, Args, Capability, Checker, Clock, Declaration, Driver, Fault, Firewall, Gate, Ledger,
     LedgerKey, Parts, Places, PolicyEngine, Sink, Timestamp, TokenProvider,
 };
 use writgate_policy_engine::Preset;
@@ -44,6 +44,7 @@ pub struct Builder {
     tokens: Option<Arc<dyn TokenProvider>>,
     firewall: Option<Arc<dyn Firewall>>,
     clock: Option<Arc<dyn Clock>>,
+    approver: Option<Arc<dyn Approver>>,
     protected: Vec<PathBuf>,
     #[cfg(any(feature = "sqlite", feature = "postgres"))]
     databases: Vec<(String, String)>,
@@ -194,6 +195,12 @@ impl Builder {
         Self { firewall: Some(Arc::new(firewall)), ..self }
     }
 
+    /// Has [`Run::call`](crate::Run::call) and [`Run::check`](crate::Run::check) put a held call to
+    /// `approver`, and decide it again on the answer. Without one they reply that it is pending.
+    pub fn approver(self, approver: impl Approver + 'static) -> Self {
+        Self { approver: Some(Arc::new(approver)), ..self }
+    }
+
     /// Replaces the system's clock.
     pub fn clock(self, clock: Arc<dyn Clock>) -> Self {
         Self { clock: Some(clock), ..self }
@@ -281,7 +288,7 @@ impl Builder {
         let mut parts = Parts::new(policy, ledger, firewall, tracker, tokens, clock, key, places);
         parts.protected = spellings.of(&self.protected);
         (parts.checker, parts.observe) = (self.checker, self.observe);
-        Ok(Kernel::new(Gate::new(parts), registry, tee))
+        Ok(Kernel::new(Gate::new(parts), registry, tee, self.approver))
     }
 
     fn stores(&mut self) -> Result<Stores, Error> {

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use tokio::sync::{Notify, OnceCell};
 use writgate_core::{
-    Allowed, Answer, ApprovalId, ApprovalState, Briefing, CallId, Capability, Digest, Firewall,
-    Gate, HeldCall, Ledger, PolicyEngine, Principal, Record, Reply, RunId, Timestamp, Verdict,
+    Approver, Briefing, CallId, Capability, Digest, Firewall, Gate, Ledger, PolicyEngine,
+    Principal, RunId, Timestamp,
 };
 
 use crate::registry::Registry;
@@ -19,7 +19,8 @@ pub struct Kernel(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) gate: Gate,
     pub(crate) registry: Registry,
-    recovered: OnceCell<Vec<CallId>>,
+    pub(crate) approver: Option<Arc<dyn Approver>>,
+    recovered: OnceCell<()>,
     pub(crate) tee: Tee,
     /// Wakes the calls in flight when this process halts something.
     pub(crate) halts: Notify,
@@ -37,14 +38,19 @@ impl Kernel {
         Builder::default()
     }
 
-    pub(crate) fn new(gate: Gate, registry: Registry, tee: Tee) -> Self {
+    pub(crate) fn new(
+        gate: Gate,
+        registry: Registry,
+        tee: Tee,
+        approver: Option<Arc<dyn Approver>>,
+    ) -> Self {
         let (recovered, halts) = Default::default();
-        Self(Arc::new(Shared { gate, registry, recovered, tee, halts }))
+        Self(Arc::new(Shared { gate, registry, approver, recovered, tee, halts }))
     }
 
     /// Opens a run for `principal`.
     pub async fn open(&self, principal: Principal) -> Result<Run, Error> {
-        self.recover().await?;
+        self.recover_once().await?;
         let run = self.run(crate::standing::random_id()?);
         let id = run.id();
         self.detached(async move |shared| Ok(shared.gate.open(id, principal).await?)).await?;
@@ -67,35 +73,6 @@ impl Kernel {
         Run::new(self.clone(), id)
     }
 
-    /// The calls that wait for a person, oldest first.
-    pub async fn held(&self) -> Result<Vec<HeldCall>, Error> {
-        Ok(self.0.gate.held().await?)
-    }
-
-    /// Where the question `id` stands, or `None` if it was never asked.
-    pub async fn approval(&self, id: ApprovalId) -> Result<Option<ApprovalState>, Error> {
-        let record = Record::find(self.ledger(), CallId::new(id.run(), id.seq())).await?;
-        let asks =
-            |record: Record| matches!(record.decision, Verdict::Ask(q) if q.approval == Some(id));
-        if !record.is_some_and(asks) {
-            return Ok(None);
-        }
-        self.run(id.run()).catch_up().await?;
-        let now = self.now();
-        Ok(Some(self.0.gate.inspect(id.run(), |state| state.approval(id, now)).await?))
-    }
-
-    /// Gives the answer of the person `by` to a held call. Never let an agent reach this.
-    pub async fn answer(
-        &self,
-        id: ApprovalId,
-        answer: Answer,
-        by: &str,
-    ) -> Result<Reply<Allowed>, Error> {
-        let by = by.to_owned();
-        self.detached(async move |shared| Ok(shared.gate.answer(id, answer, &by).await?)).await
-    }
-
     /// Records a request that could not be understood, in `run` or else in the kernel's own chain.
     /// Returns the record, and `reason` with any secret masked.
     pub async fn malformed(
@@ -114,17 +91,15 @@ impl Kernel {
         self.detached(async move |shared| Ok(shared.gate.notice(run, &text).await?)).await
     }
 
-    /// Closes the calls that dead processes left unfinished, and returns them. It happens once,
-    /// by itself when the first run is opened.
-    pub async fn recover(&self) -> Result<&[CallId], Error> {
-        let recover = || self.detached(async |shared| Ok(shared.gate.recover().await?));
-        Ok(self.0.recovered.get_or_try_init(recover).await?)
+    /// Closes the calls that dead processes left unfinished, and this kernel's own whose end could
+    /// not be recorded, and returns them. Opening the first run does this by itself. A process that
+    /// outlives others on its ledger should do it now and then.
+    pub async fn recover(&self) -> Result<Vec<CallId>, Error> {
+        self.detached(async |shared| Ok(shared.gate.recover().await?)).await
     }
 
-    /// The same at any time, for a process that outlives others on its ledger. It also closes this
-    /// kernel's own calls whose end could not be recorded.
-    pub async fn recover_again(&self) -> Result<Vec<CallId>, Error> {
-        self.detached(async |shared| Ok(shared.gate.recover().await?)).await
+    pub(crate) async fn recover_once(&self) -> Result<(), Error> {
+        self.0.recovered.get_or_try_init(|| async { self.recover().await.map(drop) }).await.copied()
     }
 
     /// Decides every record of `run` again, under the policy that it was decided by.

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod approvals;
 #[doc(hidden)]
 pub mod bounded;
 mod builder;

@@ -31,11 +31,13 @@ impl Run {
     /// Decides a call, records it, carries it out and filters the result.
     pub async fn call(&self, request: Request) -> Result<Reply, Error> {
         let run = self.id;
-        let call = async move |shared: Arc<Shared>| {
-            let prepared = shared.registry.prepare(request.call()).await;
-            carry_out(&shared, run, request, prepared, Carrier::Kernel).await
+        let call = |request: Request| {
+            self.kernel.detached(async move |shared: Arc<Shared>| {
+                let prepared = shared.registry.prepare(request.call()).await;
+                carry_out(&shared, run, request, prepared, Carrier::Kernel).await
+            })
         };
-        self.kernel.detached(call).await
+        self.kernel.attended(request, call).await
     }
 
     /// The same for a tool that the kernel has no driver for: `relay` carries it out, and runs only
@@ -101,11 +103,13 @@ impl Run {
     /// [`report`](Self::report) what came back.
     pub async fn check(&self, request: Request) -> Result<Reply<Allowed>, Error> {
         let run = self.id;
-        let check = async move |shared: Arc<Shared>| {
-            let facts = shared.registry.facts(&shared.gate, run, request.call()).await?;
-            Ok(shared.gate.check(run, &request, facts).await?)
+        let check = |request: Request| {
+            self.kernel.detached(async move |shared: Arc<Shared>| {
+                let facts = shared.registry.facts(&shared.gate, run, request.call()).await?;
+                Ok(shared.gate.check(run, &request, facts).await?)
+            })
         };
-        self.kernel.detached(check).await
+        self.kernel.attended(request, check).await
     }
 
     /// As [`check`](Self::check), on facts that the trusted caller has worked out.

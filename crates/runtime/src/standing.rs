@@ -30,7 +30,7 @@ impl Kernel {
     /// on first use, is the same in every process, and is replaced only once it has been ended or
     /// a new epoch has opened.
     pub async fn standing(&self, principal: Principal) -> Result<Run, Error> {
-        self.recover().await?;
+        self.recover_once().await?;
         self.named(principal, "").await
     }
 
@@ -39,7 +39,7 @@ impl Kernel {
         let id = match self.last_named(principal.id(), name).await? {
             Ok(id) => id,
             Err(id) => {
-                self.recover().await?;
+                self.recover_once().await?;
                 let open =
                     async move |shared: Arc<Shared>| match shared.gate.open(id, principal).await {
                         Ok(()) | Err(GateError::RunExists(_)) => Ok(id),

@@ -86,7 +86,7 @@ impl Sidecar {
 async fn recover(station: &Station) {
     loop {
         tokio::time::timeout(RECOVER_EVERY, station.readiness.back.notified()).await.ok();
-        for call in station.kernel().recover_again().await.unwrap_or_default() {
+        for call in station.kernel().recover().await.unwrap_or_default() {
             tracing::warn!(%call, "it did not finish on the record; its outcome is now `unknown`");
         }
     }

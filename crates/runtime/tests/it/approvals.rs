@@ -1,7 +1,10 @@
 use std::os::unix::fs::symlink;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
-use writgate_runtime::core::{Answer, ApprovalState, Code, Reach, Status};
+use writgate_runtime::core::{
+    Answer, ApprovalState, Approver, Code, HeldCall, Reach, Status, async_trait,
+};
 
 use crate::world::*;
 
@@ -135,4 +138,54 @@ async fn a_delivered_post_is_never_answered_with_a_request_to_repeat_it() {
         .denied(Code::HostNotAllowed, "was delivered");
     run.call(get(&site.url("/go?/held"))).await.held();
     assert_eq!(site.requests(), ["POST /go", "POST /go", "GET /go"]);
+}
+
+/// Answers by the content that a call would write, after doing what `meanwhile` does.
+struct Person(Box<dyn Fn() + Send + Sync>);
+
+#[async_trait]
+impl Approver for Person {
+    async fn ask(&self, held: &HeldCall) -> Option<Answer> {
+        self.0();
+        match held.call.text("content").unwrap() {
+            "yes" => Some(ONCE),
+            "no" => Some(Answer::Refuse),
+            _ => None,
+        }
+    }
+
+    fn name(&self) -> &str {
+        "dana"
+    }
+}
+
+#[tokio::test]
+async fn an_approver_settles_a_held_call_while_it_waits_or_leaves_it_pending() {
+    let world = World::new();
+    let kernel = world.builder(ASK).approver(Person(Box::new(|| ()))).build().unwrap();
+    let run = open(&kernel, "ann").await;
+    assert!(run.call(write("a", "yes")).await.allowed().terms().approved);
+    assert!(run.check(write("b", "yes")).await.allowed().terms.approved);
+    run.call(write("c", "no")).await.denied(Code::ApprovalRefused, "a person refused");
+    let unanswered = run.call(write("d", "later")).await.held().approval;
+
+    let written = ["a", "b", "c", "d"].map(|name| world.path("ws").join(name).exists());
+    assert_eq!(written, [true, false, false, false]);
+    assert_eq!(Vec::from_iter(kernel.held().await.unwrap().iter().map(|one| one.id)), [unanswered]);
+    let records = kernel.ledger().records(run.id(), 0, 100).await.unwrap();
+    assert_eq!(records.iter().filter(|one| one.body.contains(r#""by":"dana""#)).count(), 3);
+    assert_replays(&kernel, &run).await;
+}
+
+#[tokio::test]
+async fn a_link_swapped_each_time_that_an_approver_looks_is_never_written_through() {
+    let world = World::new();
+    let (link, turn) = (world.path("ws/plan.md"), AtomicUsize::new(0));
+    let swap = move || {
+        drop(std::fs::remove_file(&link));
+        symlink(format!("docs/{}", turn.fetch_add(1, Ordering::SeqCst)), &link).unwrap();
+    };
+    let kernel = world.builder(ASK).approver(Person(Box::new(swap))).build().unwrap();
+    open(&kernel, "ann").await.call(write("plan.md", "yes")).await.held();
+    assert_eq!(std::fs::read_dir(world.path("ws/docs")).unwrap().count(), 2);
 }

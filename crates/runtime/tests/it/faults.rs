@@ -280,7 +280,7 @@ async fn a_call_whose_end_was_lost_is_closed_once_the_ledger_is_back() {
     assert!(error.to_string().contains("could not be recorded"), "{error}");
     drop(run.call(read("docs/a.txt")).await.allowed());
 
-    assert_eq!(kernel.recover_again().await.unwrap().len(), 1);
-    assert_eq!(kernel.recover_again().await.unwrap(), []);
+    assert_eq!(kernel.recover().await.unwrap().len(), 1);
+    assert_eq!(kernel.recover().await.unwrap(), []);
     assert_replays(&kernel, &run).await;
 }
