@@ -8,7 +8,7 @@ use crate::{Result, libraries, metadata, published};
 /// What every package holds beside its source.
 const PAPERS: [&str; 3] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT"];
 
-/// Packages every crate, and checks the unpacked copies against each other.
+/// Packages every crate, and checks and documents the unpacked copies against each other.
 ///
 /// `cargo package` would build each with its own dependencies. As one workspace in our own target
 /// folder they reuse what clippy has checked, and a file that a package lacks still shows.
@@ -37,8 +37,10 @@ pub(crate) fn check(shell: &Shell) -> Result {
     let _inside = shell.push_dir(&folder);
     // Tests need the testkit, which no package has.
     // The workspace's build has that feature, and without it all that uses JSON is checked again.
-    let targets = ["--lib", "--bins", "--examples", "--features=serde_json/unbounded_depth"];
-    Ok(cmd!(shell, "cargo check --offline --workspace {targets...} --target-dir {target}").run()?)
+    let all = ["--offline", "--workspace", "--lib", "--features=serde_json/unbounded_depth"];
+    cmd!(shell, "cargo check {all...} --bins --examples --target-dir {target}").run()?;
+    let document = cmd!(shell, "cargo doc {all...} --no-deps --target-dir {target}");
+    Ok(document.env("RUSTDOCFLAGS", "-D warnings").run()?)
 }
 
 /// Each crate that has features, with none of them.
