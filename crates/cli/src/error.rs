@@ -36,22 +36,8 @@ impl Error {
     }
 
     pub(crate) fn file(action: &str, path: &std::path::Path) -> impl FnOnce(io::Error) -> Self {
-        let what = format!("cannot {action} {}", path.display());
-        move |why| {
-            let next = match why.kind() {
-                ErrorKind::NotFound | ErrorKind::NotADirectory => {
-                    "check the name, which starts at the working directory unless it is absolute"
-                }
-                ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
-                    "check its owner and permissions, or choose another path (for Writgate's own \
-                     files, with WRITGATE_HOME)"
-                }
-                ErrorKind::IsADirectory => "name a file",
-                ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "make room on that disk",
-                _ => "check that path, or choose another",
-            };
-            Self::Usage(format!("{what}: {why}; {next}"))
-        }
+        let explained = writgate_runtime::Error::io(action, path);
+        move |why| Self::Kernel(explained(why))
     }
 
     /// Says on stderr what went wrong, and gives the exit status.
@@ -90,11 +76,6 @@ impl From<writgate_runtime::Error> for Error {
             writgate_runtime::Error::Policy(mistakes) => Self::Mistakes(mistakes),
             writgate_runtime::Error::Audit(error) => Self::Audit(error),
             writgate_runtime::Error::Gate(error) => error.into(),
-            writgate_runtime::Error::Io { action, path, source, .. }
-                if source.raw_os_error().is_some() =>
-            {
-                Self::file(action, &path)(source)
-            }
             other => Self::Kernel(other),
         }
     }

@@ -1,4 +1,4 @@
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use writgate_core::{CapabilityId, Invalid, LedgerError};
@@ -39,11 +39,11 @@ pub enum Error {
     #[error("two drivers offer {0}; register only one of them")]
     DuplicateCapability(CapabilityId),
     /// A file or folder could not be used.
-    #[error("cannot {action} {}: {source}", path.display())]
+    #[error("cannot {action} {}: {source}{}", path.display(), advice(.source))]
     #[non_exhaustive]
     Io {
         /// What was tried.
-        action: &'static str,
+        action: String,
         /// On what.
         path: PathBuf,
         /// What the system said.
@@ -70,9 +70,28 @@ impl Error {
         Self::Interrupted(error.into())
     }
 
-    pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
-        let path = path.to_owned();
+    /// For `map_err`, where `action` on `path` has failed.
+    #[doc(hidden)]
+    pub fn io(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Self + use<> {
+        let (action, path) = (action.to_owned(), path.to_owned());
         move |source| Self::Io { action, path, source }
+    }
+}
+
+/// What to do next. Our own errors say that themselves.
+fn advice(error: &io::Error) -> &'static str {
+    match error.kind() {
+        ErrorKind::Other | ErrorKind::FileTooLarge if error.raw_os_error().is_none() => "",
+        ErrorKind::NotFound | ErrorKind::NotADirectory => {
+            "; check the name, which starts at the working directory unless it is absolute"
+        }
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
+            "; check its owner and permissions, or choose another path (for Writgate's own files, \
+             with WRITGATE_HOME)"
+        }
+        ErrorKind::IsADirectory => "; name a file",
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "; make room on that disk",
+        _ => "; check that path, or choose another",
     }
 }
 
