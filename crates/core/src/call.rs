@@ -76,6 +76,7 @@ impl Request {
     }
 
     /// If this is a redirect, the earlier hop that has already had its effect.
+    #[doc(hidden)]
     pub fn delivered(&self) -> Option<Delivered> {
         self.delivered.clone()
     }

@@ -21,6 +21,7 @@ pub struct Lineage {
     pub ancestors: Vec<RunId>,
     /// What each delegation left it. A call must fit every one.
     #[serde(skip_serializing_if = "is_default")]
+    #[doc(hidden)]
     pub bounds: Vec<Vec<Entitled>>,
 }
 
@@ -55,7 +56,7 @@ impl Entitled {
     }
 }
 
-/// An [`Entitled`] as a caller writes it, which is as a policy's entitlements are written.
+/// One thing that a child run may still do, written as a policy's entitlements are.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[non_exhaustive]

@@ -164,6 +164,7 @@ impl From<Facts> for Outline {
 #[non_exhaustive]
 pub struct Examination {
     /// Where the arguments came from, if provenance applies to the call.
+    #[doc(hidden)]
     pub evidence: Option<Evidence>,
     /// What to remember if the call is admitted.
     pub memos: Vec<Memo>,

@@ -75,6 +75,7 @@ impl Kernel {
 
     /// Records a request that could not be understood, in `run` or else in the kernel's own chain.
     /// Returns the record, and `reason` with any secret masked.
+    #[doc(hidden)]
     pub async fn malformed(
         &self,
         run: Option<RunId>,
@@ -86,6 +87,7 @@ impl Kernel {
 
     /// Records something that is no request and decides nothing, such as a change to a tool, in
     /// `run` or else in the kernel's own chain. Any secret in `text` is masked.
+    #[doc(hidden)]
     pub async fn notice(&self, run: Option<RunId>, text: &str) -> Result<CallId, Error> {
         let text = text.to_owned();
         self.detached(async move |shared| Ok(shared.gate.notice(run, &text).await?)).await

@@ -125,6 +125,7 @@ impl Run {
     }
 
     /// What a check of `call` would be judged on. Nothing is decided or recorded.
+    #[doc(hidden)]
     pub async fn facts(&self, call: &Call) -> Result<Result<Facts, Refusal>, Error> {
         self.kernel.0.registry.facts(&self.kernel.0.gate, self.id, call).await
     }
@@ -210,6 +211,7 @@ impl Run {
 
     /// Takes in a halt of the kernel, and what has happened to the run's ancestors. Every request
     /// does this by itself.
+    #[doc(hidden)]
     pub async fn catch_up(&self) -> Result<(), Error> {
         let run = self.id;
         self.kernel.detached(async move |shared| Ok(shared.gate.catch_up(run).await?)).await

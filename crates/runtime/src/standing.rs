@@ -20,6 +20,7 @@ pub(crate) fn random_id() -> Result<RunId, Error> {
 impl Run {
     /// Whether it was found by [name](Kernel::named). Ending such a run lets a fresh one take its
     /// place, so only an operator should end one that was quarantined.
+    #[doc(hidden)]
     pub fn is_standing(&self) -> bool {
         self.id.to_bytes()[0] & STANDING != 0
     }
@@ -52,6 +53,7 @@ impl Kernel {
     }
 
     /// The [`standing`](Self::standing) run of `principal`, if one is open.
+    #[doc(hidden)]
     pub async fn find_standing(&self, principal: &PrincipalId) -> Result<Option<Run>, Error> {
         Ok(self.last_named(principal, "").await?.ok().map(|id| self.run(id)))
     }

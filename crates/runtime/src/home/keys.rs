@@ -1,6 +1,6 @@
+use std::fmt;
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 use writgate_audit::{PublicKey, SigningKey};
@@ -73,7 +73,7 @@ impl Keys {
 
     pub(super) fn load(folder: &Path) -> Result<Option<Self>, Error> {
         let path = folder.join(FILE);
-        match fs::read(&path).and_then(|bytes| Self::parse(&Zeroizing::new(bytes))) {
+        match crate::bounded::read(&path).and_then(|bytes| Self::parse(&Zeroizing::new(bytes))) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             read => read.map(Some).map_err(Error::io("read the keys in", &path)),
         }

@@ -95,6 +95,7 @@ impl Home {
     /// Says that the process makes a call or two and exits, which a ledger in a file can make
     /// cheaper.
     #[must_use]
+    #[doc(hidden)]
     pub fn short_lived(self) -> Self {
         Self { is_short_lived: true, ..self }
     }
@@ -128,7 +129,7 @@ impl Home {
             let fresh = format!("{prefix}{}\n", hex::encode(random::<24>()?));
             private::create(&path, fresh.as_bytes()).map_err(Error::io("write", &path))?;
         }
-        let text = fs::read_to_string(&path).map_err(Error::io("read", &path))?;
+        let text = crate::bounded::read_text(&path).map_err(Error::io("read", &path))?;
         Ok((text.trim().into(), path))
     }
 
