@@ -69,6 +69,7 @@ impl Request {
 
     /// Asks for the result in its own shape, redacted, and cut only to a budget that the policy
     /// states. A proxy needs this, as its client checks results against the tool's schema.
+    /// It has no bearing on a check.
     #[must_use]
     pub fn whole(mut self) -> Self {
         self.whole = true;

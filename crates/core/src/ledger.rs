@@ -190,7 +190,8 @@ impl Entry {
 pub enum Write {
     /// Sets an entry.
     Put(Entry),
-    /// Sets an entry unless its key is there already and has not expired.
+    /// Sets an entry unless its key is there already and has not expired by the time of the commit's
+    /// last record. In a commit with no record, an entry that has expired still counts as there.
     PutNew(Entry),
     /// Removes the entry with this key, if there is one.
     Remove(String),

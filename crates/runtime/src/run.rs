@@ -177,6 +177,19 @@ impl Run {
         self.kernel.detached(report).await
     }
 
+    /// [`report`](Self::report), for a host that has a budget of its own.
+    #[doc(hidden)]
+    pub async fn report_whole(
+        &self,
+        call: CallId,
+        result: Result<Value, String>,
+    ) -> Result<Reply, Error> {
+        self.own(call)?;
+        let report =
+            async move |shared: Arc<Shared>| Ok(shared.gate.report_whole(call, result).await?);
+        self.kernel.detached(report).await
+    }
+
     /// Asks for a grant. A call that presents none gets one issued on the way.
     pub async fn grant(&self, request: GrantRequest) -> Result<Reply<Issued>, Error> {
         let run = self.id;

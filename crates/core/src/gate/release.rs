@@ -114,6 +114,26 @@ impl Gate {
         result: Result<Value, String>,
         mode: Option<Mode>,
     ) -> Result<Reply, Error> {
+        self.take_report(call, result, mode, false).await
+    }
+
+    /// The same for a caller with a budget of its own, as [`Request::whole`] describes.
+    #[doc(hidden)]
+    pub async fn report_whole(
+        &self,
+        call: CallId,
+        result: Result<Value, String>,
+    ) -> Result<Reply, Error> {
+        self.take_report(call, result, None, true).await
+    }
+
+    async fn take_report(
+        &self,
+        call: CallId,
+        result: Result<Value, String>,
+        mode: Option<Mode>,
+        whole: bool,
+    ) -> Result<Reply, Error> {
         if result.as_ref().is_ok_and(|value| json::deeper_than(value, json::MAX_DEPTH)) {
             let limit = json::MAX_DEPTH;
             return Err(
@@ -136,7 +156,7 @@ impl Gate {
             labels: Labels::default(),
             reported: true,
             mode: mode.or_else(|| Mode::among(&recorded.remarks)),
-            whole: false,
+            whole,
             expansion: None,
         };
         self.frame(Allowed { call, terms }, &recorded, finished).await
