@@ -66,6 +66,13 @@ fn a_servers_receipt_hashes_the_request_as_ari_kernel_does_and_binds_the_argumen
     assert!(holds(request));
     assert!(!holds(ReceiptRequest { parameters: &other, ..request }));
     assert!(!holds(ReceiptRequest { nonce: Some("m"), ..request }));
+
+    let mut stripped = receipt.clone();
+    stripped.as_object_mut().unwrap().remove("writgate");
+    let is_valid = |request: Option<&ReceiptRequest<'_>>| {
+        verify_receipt(&stripped, &[key.public()], request).unwrap().is_valid()
+    };
+    assert!(is_valid(None) && !is_valid(Some(&ReceiptRequest { parameters: &other, ..request })));
 }
 
 #[test]
