@@ -48,15 +48,13 @@ impl Hook<'_> {
                 drop(run.report(call, Ok(Value::Null)).await?);
                 None
             }
-            Standing::Awaited(call) => {
-                match run.report_as(call, outcome.reported(), Some(Mode::Content)).await? {
-                    Reply::Done(frame) => Some(frame),
-                    Reply::Denied(refused) if refused.denial.code != Code::NotPending => {
-                        return Ok(Answer::Deny(refused.denial.reason));
-                    }
-                    Reply::Pending(_) | Reply::Denied(_) => None,
+            Standing::Awaited(call) => match run.report_whole(call, outcome.reported()).await? {
+                Reply::Done(frame) => Some(frame),
+                Reply::Denied(refused) if refused.denial.code != Code::NotPending => {
+                    return Ok(Answer::Deny(refused.denial.reason));
                 }
-            }
+                Reply::Pending(_) | Reply::Denied(_) => None,
+            },
         };
         let Some(filtered) = self.changed(shown, frame) else { return Ok(Answer::NoObjection) };
         if self.can_replace(tool, outcome) {

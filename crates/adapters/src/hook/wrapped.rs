@@ -61,8 +61,7 @@ impl Wrapped {
     }
 
     async fn decided(&self, call: CallId, command: &str) -> Result<Found, Error> {
-        let stored = self.kernel.ledger().records(call.run(), call.seq(), 1).await?;
-        let record = stored.first().map(Record::read).transpose()?.flatten();
+        let record = Record::find(self.kernel.ledger(), call).await?;
         let found =
             record.and_then(|one| Mark::command(&self.kernel, command, None).read(call, one));
         let found = found.filter(|found| !matches!(found.decision, Verdict::Deny(_)));
