@@ -163,4 +163,13 @@ rules:
     ] {
         Agent::on(&kernel, "Hello").await.may("mcp.sh.run_command", args).await;
     }
+    // More readings than are judged must not hide the one that is denied.
+    let mut padded = json!({"command": "git", "argv": ["push"]});
+    for marks in 1..40 {
+        padded[format!("arg{}", "_".repeat(marks))] = json!(["log"]);
+        padded[format!("cwd{}", "_".repeat(marks))] = json!("docs");
+    }
+    let agent = Agent::on(&kernel, "Hello").await;
+    let reply = agent.run.check(request("mcp.sh.run_command", padded)).await.unwrap();
+    assert!(matches!(reply, writgate_runtime::Reply::Denied(_)));
 }
