@@ -35,7 +35,6 @@ pub use credentials::Credentials;
 pub use error::Error;
 pub use net::{Listen, Tls};
 pub use origin::Proxy;
-pub use reload::Reloader;
 pub use sidecar::{Options, Sidecar};
 pub use throttle::Rate;
 pub use webhook::Webhook;
@@ -45,6 +44,7 @@ pub use webhook::Webhook;
 pub mod internal {
     pub use crate::attendance::note_operator;
     pub use crate::control::{ControlPlane, Follower, Leader, Publisher, Rules};
+    pub use crate::reload::Reloader;
     pub use crate::v1::approvals::describe_held;
     pub use crate::v1::wire::describe_run;
 }

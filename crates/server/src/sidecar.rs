@@ -2,14 +2,13 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
 use writgate_forensics::SigningKey;
-use writgate_runtime::Kernel;
+use writgate_runtime::{Home, Kernel};
 
 use crate::app::Station;
 use crate::net::Listener;
-use crate::{Approvers, Credentials, Error, Listen, Proxy, Rate, Reloader, Webhook};
+use crate::reload::Reloader;
+use crate::{Approvers, Credentials, Error, Listen, Proxy, Rate, Webhook};
 use crate::{readiness, routes, webhook};
 
 const RECOVER_EVERY: Duration = Duration::from_secs(60);
@@ -58,6 +57,7 @@ impl Sidecar {
 
     /// The means to change its policy and credentials while it serves. Only the first call
     /// gets it, and without one `POST /v1/policy/reload` is refused.
+    #[doc(hidden)]
     pub fn reloader(&self) -> Option<Reloader> {
         Reloader::take(&self.station)
     }
@@ -92,8 +92,6 @@ async fn recover(station: &Station) {
     }
 }
 
-type Verifier = Arc<dyn Fn() -> BoxFuture<'static, Result<Value, String>> + Send + Sync>;
-
 /// How a sidecar treats its callers.
 #[derive(Clone, Default)]
 #[must_use]
@@ -103,7 +101,7 @@ pub struct Options {
     pub(crate) proxies: Vec<Proxy>,
     pub(crate) webhook: Option<Webhook>,
     pub(crate) approvers: Approvers,
-    pub(crate) verifier: Option<Verifier>,
+    pub(crate) home: Option<Home>,
     pub(crate) receipt_key: Option<Arc<SigningKey>>,
 }
 
@@ -115,7 +113,7 @@ impl Options {
 
     /// Limits each principal's requests in flight. The default is a quarter of the connections.
     pub fn max_concurrent(self, count: usize) -> Self {
-        Self { max_concurrent: Some(count), ..self }
+        Self { max_concurrent: Some(count.max(1)), ..self }
     }
 
     /// Believes what `proxy` says of a client's address and of the host that it asked for.
@@ -139,12 +137,8 @@ impl Options {
         Self { receipt_key: Some(Arc::new(key)), ..self }
     }
 
-    /// Lets operators check the ledger. `verify` gives `{intact, summary, findings}`, or why it
-    /// could not look.
-    pub fn verifying<F>(self, verify: impl Fn() -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = Result<Value, String>> + Send + 'static,
-    {
-        Self { verifier: Some(Arc::new(move || Box::pin(verify()))), ..self }
+    /// Lets operators verify the ledger of `home`, which should be the kernel's.
+    pub fn verifying(self, home: Home) -> Self {
+        Self { home: Some(home), ..self }
     }
 }

@@ -123,10 +123,14 @@ async fn flow(intake: Intake) -> Answered {
 
 async fn integrity(intake: Intake) -> Answered {
     let station = &intake.app.station;
-    let verify = station.options.verifier.as_ref().ok_or_else(|| {
+    let home = station.options.home.as_ref().ok_or_else(|| {
         Failure::unsupported("this sidecar cannot check its ledger; use `writgate audit verify`")
     })?;
     let _alone = station.verifying.lock().await;
-    let unverified = |why| Failure::new(StatusCode::SERVICE_UNAVAILABLE, "unverified", why);
-    Ok(respond(StatusCode::OK, &verify().await.map_err(unverified)?))
+    let report = home.verify().await.map_err(|why| {
+        Failure::new(StatusCode::SERVICE_UNAVAILABLE, "unverified", why.to_string())
+    })?;
+    let (intact, summary) = (report.is_intact(), report.shown());
+    let body = json!({"intact": intact, "summary": summary, "findings": report.findings});
+    Ok(respond(StatusCode::OK, &body))
 }

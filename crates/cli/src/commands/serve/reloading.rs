@@ -8,7 +8,8 @@ use std::time::Duration;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep};
 use writgate_runtime::PolicyChoice;
-use writgate_server::{Reloader, Tls};
+use writgate_server::Tls;
+use writgate_server::internal::Reloader;
 
 use super::recipe::Recipe;
 use super::watched::{LOOK, Watched};

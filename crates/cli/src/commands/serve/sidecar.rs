@@ -1,8 +1,8 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
-use writgate_runtime::{Home, Kernel};
+use serde_json::json;
+use writgate_runtime::Kernel;
 use writgate_server::{Approvers, Credentials, Options, Proxy, Rate, Sidecar, Webhook};
 
 use super::listening::ListenArgs;
@@ -114,12 +114,11 @@ fn options(
     recipe: &Recipe<'_>,
     credentials: &Credentials,
 ) -> Result<(Options, Option<Secret>), Error> {
-    let (args, home) = (recipe.args, recipe.home.clone());
+    let args = recipe.args;
     let someone = args.operator_token.is_some() || credentials.names_operators();
     let approvers =
         args.approvers.unwrap_or(if someone { Approvers::Always } else { Approvers::Seen });
-    let mut options =
-        Options::default().approvers(approvers).verifying(move || verify(home.clone()));
+    let mut options = Options::default().approvers(approvers).verifying(recipe.home.clone());
     options = options.signing_receipts(recipe.home.keys()?.checkpoint_key());
     options = args.trusted_proxy.iter().copied().fold(options, Options::trusting);
     options = args.rate_limit.into_iter().fold(options, Options::rate_limit);
@@ -133,13 +132,6 @@ fn options(
         warning("the webhook's notices show arguments, and travel as plain HTTP; use https");
     }
     Ok((options.webhook(webhook), Some(secret)))
-}
-
-async fn verify(home: Home) -> Result<Value, String> {
-    let report = home.verify().await.map_err(|why| why.to_string())?;
-    Ok(
-        json!({"intact": report.is_intact(), "summary": report.shown(), "findings": report.findings}),
-    )
 }
 
 fn announce(
