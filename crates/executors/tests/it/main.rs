@@ -10,3 +10,5 @@ mod parts;
 mod paths;
 mod rig;
 mod server;
+#[cfg(all(feature = "shell", feature = "sqlite"))]
+mod settings;
