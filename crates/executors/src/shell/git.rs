@@ -60,15 +60,12 @@ pub(super) fn configure(
     blank: &[PathBuf],
 ) -> Profile {
     let own = |name: &str| text_of(&home?.join(name));
+    let user = [".config/git/config", ".gitconfig"].into_iter().filter_map(own);
+    let user = UserSettings::read(&user.collect::<Vec<_>>().join("\n"));
     if let Some(home) = home {
-        let settings: String = [".config/git/config", ".gitconfig"]
-            .into_iter()
-            .filter_map(own)
-            .map(|text| identity(&text))
-            .collect();
-        profile = profile.file(home.join(".gitconfig"), settings);
+        profile = profile.file(home.join(".gitconfig"), user.identity);
     }
-    let ignored = [".config/git/ignore", ".gitignore_global"].into_iter().filter_map(own);
+    let ignored = own(user.ignore_file.as_deref().unwrap_or(".config/git/ignore")).into_iter();
     let ignored: String = ignored
         .chain(withheld.iter().filter_map(|path| pattern(path)))
         .map(|line| line + "\n")
@@ -99,20 +96,37 @@ pub(super) fn configure(
     })
 }
 
-/// The lines of a user's settings that say who commits. The others may hold credentials.
-fn identity(settings: &str) -> String {
-    let (mut section, mut kept) = (String::new(), String::new());
-    for line in settings.lines().map(str::trim) {
-        let key = line.split('=').next().unwrap_or_default().trim().to_lowercase();
-        match (section.as_str(), key.as_str()) {
-            _ if line.starts_with('[') => section = line.to_lowercase(),
-            ("[user]", "name" | "email") | ("[init]", "defaultbranch") => {
-                kept += &format!("{section}\n{line}\n")
+/// What a command gets of a user's settings. The rest may hold credentials.
+#[derive(Default)]
+struct UserSettings {
+    /// The lines that say who commits.
+    identity: String,
+    /// The list of what to ignore in every repository, from the home folder.
+    ignore_file: Option<String>,
+}
+
+impl UserSettings {
+    fn read(text: &str) -> Self {
+        let (mut section, mut kept) = (String::new(), Self::default());
+        for line in text.lines().map(str::trim) {
+            let (key, value) = line.split_once('=').unwrap_or((line, ""));
+            match (section.as_str(), key.trim().to_lowercase().as_str()) {
+                _ if line.starts_with('[') => section = line.to_lowercase(),
+                ("[user]", "name" | "email") | ("[init]", "defaultbranch") => {
+                    kept.identity += &format!("{section}\n{line}\n");
+                }
+                ("[core]", "excludesfile") => {
+                    let path = value.trim().trim_matches('"').trim_start_matches("~/");
+                    // Its text is shown unjudged, so it must be named as such a list.
+                    let name = path.rsplit('/').next().unwrap_or_default();
+                    let is_list = name.contains("ignore") || name.contains("exclude");
+                    kept.ignore_file = is_list.then(|| path.into());
+                }
+                _ => {}
             }
-            _ => {}
         }
+        kept
     }
-    kept
 }
 
 /// A pattern for exactly `path` in its repository.

@@ -253,3 +253,19 @@ async fn a_new_name_in_tmp_is_the_commands_own() {
         run.call(sh(&line)).await.held();
     }
 }
+
+#[tokio::test]
+async fn git_ignores_what_the_user_does_everywhere() {
+    if !has_sandbox(&["git"]) {
+        return;
+    }
+    let world = World::new();
+    git(&world, "init -q");
+    let (_, run) = world.start(ASSISTANT).await;
+    for (list, is_read) in [(".gitignore", true), (".netrc", false)] {
+        world.write(&format!("home/{list}"), "b.txt\n");
+        world.write("home/.gitconfig", &format!("[core]\n\texcludesFile = ~/{list}\n"));
+        let new = output(&run, "git status --short -uall docs").await;
+        assert_eq!((new.contains("a.txt"), new.contains("b.txt")), (true, !is_read), "{list}");
+    }
+}
