@@ -1,4 +1,4 @@
-//! The tests of faults, models and limits, in full. `docs/faults.md` says what each shows.
+//! The tests of faults, models and limits, in full. `docs/testing.md` says what each shows.
 
 use xshell::{Shell, cmd};
 
