@@ -71,6 +71,8 @@ fn of_libraries(shell: &Shell, old: &Path, only: &[&str]) -> Result<Vec<String>>
         // As a minor release, whatever the numbers say: the promise also holds past 0.x.
         let flags = ["--release-type", "minor", "--all-features"];
         let checked = cmd!(shell, "cargo semver-checks -p {name} --baseline-root {old} {flags...}");
+        // Or it would build the dependencies of each crate anew.
+        let checked = checked.env("CARGO_BUILD_BUILD_DIR", now.target_directory.join("compat"));
         checked.run().err().map(|_| format!("{name}: cargo-semver-checks failed; see above"))
     };
     Ok(names.iter().filter_map(check).collect())
