@@ -5,7 +5,8 @@ use std::io::Read;
 use std::path::Path;
 
 use serde_json::Value;
-use writgate_runtime::core::{Firewall, Invalid, Masked};
+use writgate_runtime::core::internal::Masked;
+use writgate_runtime::core::{Firewall, Invalid};
 
 /// No call that a host or a client can send writes a larger file.
 const MAX_BYTES: u64 = 64 << 20;

@@ -1,9 +1,9 @@
 //! Facts as a policy spells them. An agent chose their text, so none may become a wildcard or YAML.
 
 use serde_json::{Map, Value, json};
+use writgate_runtime::core::internal::is_public;
 use writgate_runtime::core::{
     Access, CommandFact, Fact, FileFact, HostFact, HostPattern, PathPattern, Places, Stance,
-    is_public,
 };
 
 /// The pattern for `file` and what lies beneath it, unless no pattern can have its name.

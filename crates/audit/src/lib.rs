@@ -44,9 +44,5 @@ pub use sqlite::{SqliteLedger, SqliteOptions, verify_sqlite};
 #[cfg(feature = "ledger")]
 pub use verification::{Verification, verify_ledger};
 pub use verifier::Verifier;
-
-/// No code here leaves shared state half changed, so a poisoned lock is still good.
 #[cfg(feature = "ledger")]
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+use writgate_core::internal::lock;

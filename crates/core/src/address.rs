@@ -24,7 +24,6 @@ const NON_PUBLIC_V4: &[([u8; 4], u32)] = &[
 /// Whether `address` is on the open internet, and so needs no entry in `allowedNetworks`.
 ///
 /// An IPv6 address that wraps an IPv4 one is as public as what it wraps.
-#[doc(hidden)]
 pub fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(v4) => !NON_PUBLIC_V4.iter().any(|(network, prefix)| {

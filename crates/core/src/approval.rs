@@ -46,7 +46,6 @@ pub trait Approver: Send + Sync {
 /// A question that a host put to a person itself. It reports no answer, but the call has run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Overruled {
     /// The record that asked.
     pub asked: u64,

@@ -7,7 +7,6 @@ use crate::{CapabilityId, Invalid};
 /// The most that one run, together with its children, may use. Absent is unlimited.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Budgets {
     /// Bounds on all its calls.
     pub all: CallBudget,
@@ -24,7 +23,6 @@ pub struct Budgets {
 /// Bounds on a number of calls.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct CallBudget {
     /// In the whole run.
     pub calls: Option<u32>,

@@ -12,7 +12,6 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-#[doc(hidden)]
 pub enum Change {
     /// The run is this principal's.
     Opened(Principal),

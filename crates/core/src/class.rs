@@ -49,7 +49,6 @@ impl Safety {
 /// What a caller needs for each safety class and each sensitivity.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Requirements {
     /// By the word for the class or sensitivity. A sensitivity that is not here denies.
     pub each: BTreeMap<String, Requirement>,
@@ -62,7 +61,6 @@ pub struct Requirements {
 /// What one safety class or sensitivity asks of a caller.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Requirement {
     /// The principal needs one of these, if there are any.
     pub roles: Vec<String>,

@@ -13,7 +13,6 @@ use crate::{Digest, ProvenanceMode};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Evidence {
     /// The call fetches a URL that stood whole in no prompt or result.
     #[serde(skip_serializing_if = "is_default")]
@@ -37,7 +36,6 @@ impl Evidence {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Trace {
     /// The values that choose something, and the links in outgoing text.
     #[serde(skip_serializing_if = "is_default")]
@@ -56,7 +54,6 @@ pub struct Trace {
 /// Who vouches for one value.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Finding {
     /// The argument that holds it.
     pub argument: String,
@@ -86,7 +83,6 @@ impl Finding {
 
 words! {
     /// What a value has to pass.
-    #[doc(hidden)]
     Check, "a check" {
         /// It chooses whom or what the call reaches.
         Authority = "authority",
@@ -111,7 +107,6 @@ words! {
 
 words! {
     /// A ground for trusting a value, from the best to the weakest.
-    #[doc(hidden)]
     Voucher, "a voucher" {
         /// The user's prompt gives it.
         User = "user",
@@ -155,7 +150,6 @@ impl Voucher {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Spending {
     /// The argument that holds the amount.
     pub argument: String,

@@ -349,7 +349,6 @@ words! {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-#[doc(hidden)]
 pub enum Presented {
     /// A genuine token.
     #[non_exhaustive]

@@ -21,6 +21,8 @@ mod gate;
 mod grant;
 mod id;
 mod input;
+#[doc(hidden)]
+pub mod internal;
 pub mod json;
 mod key;
 mod label;
@@ -42,46 +44,39 @@ mod tracker;
 mod verdict;
 mod words;
 
-pub use address::is_public;
-pub use approval::{Answer, ApprovalState, Approver, HeldCall, Overruled, Reach};
+pub use approval::{Answer, ApprovalState, Approver, HeldCall, Reach};
 pub use async_trait::async_trait;
-pub use budget::{Budgets, CallBudget, Cost, Usage};
+pub use budget::{Cost, Usage};
 pub use call::{Args, Call, Lease, Request};
 pub use capability::{Capability, CapabilityId};
-pub use change::{Change, Counter};
-pub use class::{Class, Requirement, Requirements, Safety};
+pub use change::Counter;
+pub use class::{Class, Safety};
 pub use code::Code;
 pub use constraints::{ConstraintSpec, Constraints};
 pub use declaration::{Declaration, ProvenanceMode, Role, Tracking, Writer};
 pub use driver::{Driver, Fault, FaultKind, Payload, Prepared, Refusal};
 pub use effect::Effect;
 pub use error::{Error, Invalid};
-pub use evidence::*;
 pub use facts::{Access, CommandFact, Fact, Facts, FileFact, HostFact, TableFact};
 pub use firewall::{Filtered, Firewall};
-pub use frame::{Cut, Extent, Framing, Handle, HandleId, Masked, Mode, Page, Restored, Unit, View};
-pub use gate::{
-    Authorized, Delivered, Explanation, Frame, Gate, Parts, Permit, RawResult, Released, Sieve,
-    Sifted, Vault, in_turn,
-};
+pub use frame::{Extent, Framing, Handle, HandleId, Mode, Page, Restored, Unit, View};
+pub use gate::{Authorized, Explanation, Frame, Gate, Parts, Permit, RawResult, Released};
 pub use grant::{Grant, GrantRequest, Issued, TokenError, TokenProvider};
 pub use id::{ApprovalId, CallId, GrantId, RunId};
-pub use input::{Attempt, Completion, Enforcement, Event, Input, Outcome, Presented};
+pub use input::{Attempt, Completion, Enforcement, Event, Input, Outcome};
 pub use key::{Digest, LedgerKey};
 pub use label::{Label, Labels, Seen, Sensitivity, Source};
 pub use ledger::{
     Commit, Durability, Entry, Ledger, LedgerError, Sink, SinkError, Stored, Unsealed, Write,
 };
-pub use lineage::{Entitled, EntitlementSpec, Epoch, Lineage, News};
+pub use lineage::{EntitlementSpec, Epoch, Lineage};
 pub use pattern::{CommandPattern, HostPattern, PathPattern, Places, Stance};
 pub use policy::{Limits, Note, PolicyEngine, Query, Ruling, Trip};
 pub use principal::{Principal, PrincipalId};
-pub use provisions::{Checker, ExternalCheck, Provisions};
-pub use record::{Record, SEMANTICS};
+pub use record::Record;
 pub use reply::{Allowed, Denied, Pending, Reply};
-pub use sharing::{Alert, Sharing};
+pub use sharing::Alert;
 pub use state::RunState;
-pub use statement::{Statement, Variant};
 pub use status::{Cause, Status, Stop};
 pub use step::{Stage, Step, explain, step};
 pub use time::{Clock, Timestamp};
@@ -90,8 +85,4 @@ pub use tracker::{
 };
 pub use verdict::{Concern, Decided, Denial, Meter, Observed, Question, Terms, Verdict};
 
-/// What Writgate's other crates need. It is no promise, and may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::gate::Company;
-}
+use crate::internal::*;

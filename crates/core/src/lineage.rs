@@ -33,7 +33,6 @@ impl Lineage {
 /// One thing that a child run may still do, if the policy and its ancestors' bounds also let it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Entitled {
     /// The class of capabilities.
     pub class: String,
@@ -95,7 +94,6 @@ impl EntitlementSpec {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct News {
     /// Labels that were gained.
     #[serde(skip_serializing_if = "is_default")]

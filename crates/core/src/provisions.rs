@@ -9,7 +9,6 @@ use crate::{Attempt, Budgets, CapabilityId, Class, Requirements, Sharing, Varian
 /// What a policy tells the stages outside its engine, beside its [`Limits`](crate::Limits).
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Provisions {
     /// The capabilities that the policy classifies.
     pub classes: BTreeMap<CapabilityId, Class>,

@@ -7,7 +7,6 @@ use crate::{HostPattern, PathPattern, PrincipalId, RunId, Timestamp};
 /// The stores that principals share, and how what passes through them is watched.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Sharing {
     /// Shared files.
     pub paths: Vec<PathPattern>,

@@ -12,7 +12,6 @@ use crate::{Code, Denial};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Statement {
     /// The characters of its justification, without the space around them.
     #[serde(skip_serializing_if = "is_default")]
@@ -64,7 +63,6 @@ fn says_something(remark: &Value) -> bool {
 
 words! {
     /// What a request must say about itself. No variant turns off the ledger or failing closed.
-    #[doc(hidden)]
     Variant, "a variant" {
         /// An intent of up to 4,096 characters.
         Strict = "strict",

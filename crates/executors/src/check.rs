@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
-use writgate_core::{Checker, Code, Concern, Denial, ExternalCheck, Places, Verdict, async_trait};
+use writgate_core::internal::{Checker, ExternalCheck};
+use writgate_core::{Code, Concern, Denial, Places, Verdict, async_trait};
 use writgate_sandbox::{Command, Limits, Profile, Stdio};
 
 use crate::blocking::off_thread;

@@ -3,6 +3,7 @@
 #[cfg(feature = "browser")]
 pub mod browser;
 #[cfg(feature = "shell")]
+#[doc(hidden)]
 pub mod check;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub mod database;

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::bytes::{after, head};
 
-pub(crate) const OPENING: &str = writgate_core::Masked::OPENING;
+pub(crate) const OPENING: &str = writgate_core::internal::Masked::OPENING;
 const LONGEST_NAME: usize = 40;
 
 /// Where a secret is, and which detector found it.

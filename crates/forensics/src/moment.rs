@@ -1,8 +1,9 @@
 use serde::Serialize;
 use writgate_audit::{GENESIS, Hash};
+use writgate_runtime::core::internal::Change;
 use writgate_runtime::core::{
-    Change, Decided, Effect, Enforcement, Error as GateError, Event, Label, Record, RunId,
-    RunState, Source, Status, Stored, Timestamp,
+    Decided, Effect, Enforcement, Error as GateError, Event, Label, Record, RunId, RunState,
+    Source, Status, Stored, Timestamp,
 };
 
 use crate::reading::is_linked;

@@ -1,9 +1,10 @@
 use std::net::IpAddr;
 use std::{fmt, io};
 
+use writgate_core::internal::{ExternalCheck, Provisions};
 use writgate_core::{
-    Decided, ExternalCheck, Limits, PathPattern, Places, PolicyEngine, Provisions, Query, Ruling,
-    Stage, Stance, Tracking, Verdict,
+    Decided, Limits, PathPattern, Places, PolicyEngine, Query, Ruling, Stage, Stance, Tracking,
+    Verdict,
 };
 
 use crate::chain::{Chain, Link};

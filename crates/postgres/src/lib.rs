@@ -19,11 +19,7 @@ pub use error::PostgresError;
 pub use import::Imported;
 pub use ledger::{PostgresLedger, PostgresOptions};
 pub use verify::verify_postgres;
-
-/// No code here leaves shared state half changed, so a poisoned lock is still good.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+use writgate_core::internal::lock;
 
 /// A place or a count as PostgreSQL's `bigint`, saturating.
 fn bigint(number: impl TryInto<i64>) -> i64 {

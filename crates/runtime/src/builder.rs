@@ -5,8 +5,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
 use writgate_audit::MemoryLedger;
+use writgate_core::internal::Checker;
 use writgate_core::{
-    Approver, Args, Capability, Checker, Clock, Declaration, Driver, Fault, Firewall, Gate, Ledger,
+    Approver, Args, Capability, Clock, Declaration, Driver, Fault, Firewall, Gate, Ledger,
     LedgerKey, Parts, Places, PolicyEngine, Sink, Timestamp, TokenProvider,
 };
 use writgate_policy_engine::Preset;

@@ -1,10 +1,8 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use writgate_core::{
-    Checker, ExternalCheck, Limits, PolicyEngine, Provisions, Query, Ruling, Stage, Verdict,
-    async_trait,
-};
+use writgate_core::internal::{Checker, ExternalCheck, Provisions};
+use writgate_core::{Limits, PolicyEngine, Query, Ruling, Stage, Verdict, async_trait};
 use writgate_policy_engine::Policy;
 
 /// The policy under a custom engine that was given no other: every built-in guard, and no opinion

@@ -2,9 +2,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use writgate_core::internal::SEMANTICS;
 use writgate_core::{
     Digest, Error as GateError, Input, Invalid, Ledger, Places, PolicyEngine, Record, RunId,
-    RunState, SEMANTICS, Stored, Timestamp, step,
+    RunState, Stored, Timestamp, step,
 };
 use writgate_policy_engine::{Policy, Preset};
 

@@ -28,8 +28,6 @@ mod throttle;
 mod v1;
 mod webhook;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use attendance::Approvers;
 pub use credentials::Credentials;
 pub use error::Error;
@@ -38,6 +36,7 @@ pub use origin::Proxy;
 pub use sidecar::{Options, Sidecar};
 pub use throttle::Rate;
 pub use webhook::Webhook;
+use writgate_runtime::core::internal::lock;
 
 /// What the `writgate` command needs. It is no promise: any release may change it.
 #[doc(hidden)]
@@ -47,9 +46,4 @@ pub mod internal {
     pub use crate::reload::Reloader;
     pub use crate::v1::approvals::describe_held;
     pub use crate::v1::wire::describe_run;
-}
-
-/// No lock here guards anything that a panic could leave half done.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use writgate_core::{LedgerError, Memo, Recall, Voucher};
+use writgate_core::internal::Voucher;
+use writgate_core::{LedgerError, Memo, Recall};
 
 use crate::text::Normal;
 

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use writgate_core::{
-    Check, Digest, Effect, Finding, LedgerError, ProvenanceMode, Spending, Trace, Voucher,
-};
+use writgate_core::internal::{Check, Finding, Spending, Trace, Voucher};
+use writgate_core::{Digest, Effect, LedgerError, ProvenanceMode};
 
 use crate::lexicon::{FIELDS, GRAMMAR, means, singular, split_name};
 use crate::memory::{CEILINGS, CONFIDENTIAL, Ceilings, Memory, Origin, SECRET};

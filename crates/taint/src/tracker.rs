@@ -3,10 +3,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use serde_json::Value;
+use writgate_core::internal::{Evidence, Trace};
 use writgate_core::{
-    Attempt, Briefing, Call, Effect, Evidence, Examination, Facts, Label, LedgerError, Memo,
-    Observation, Outline, ProvenanceMode, Recall, Seen, Source, Trace, Tracker, Tracking, Writer,
-    async_trait,
+    Attempt, Briefing, Call, Effect, Examination, Facts, Label, LedgerError, Memo, Observation,
+    Outline, ProvenanceMode, Recall, Seen, Source, Tracker, Tracking, Writer, async_trait,
 };
 
 use crate::echo::{self, Depth};

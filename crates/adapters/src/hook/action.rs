@@ -119,7 +119,10 @@ impl Action {
                 };
                 let globs = separate(&globs.unwrap_or_default());
                 let pattern = text(input, &["pattern"]).unwrap_or_default();
-                Self::Search { pattern, places: folders().map(|one| (one, globs.clone())).collect() }
+                Self::Search {
+                    pattern,
+                    places: folders().map(|one| (one, globs.clone())).collect(),
+                }
             }
             "read_many_files" => {
                 let lists = ["include", "paths"].map(|name| input.get(name)?.as_array());

@@ -1,7 +1,8 @@
 //! Puts secrets back into what a host's tool is about to write over them.
 
 use serde_json::Value;
-use writgate_runtime::core::{Access, Args, Facts, Firewall, Masked, Refusal};
+use writgate_runtime::core::internal::Masked;
+use writgate_runtime::core::{Access, Args, Facts, Firewall, Refusal};
 
 use super::action::Action;
 use super::event::Tool;

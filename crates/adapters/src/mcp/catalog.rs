@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
+use writgate_runtime::core::internal::Change;
 use writgate_runtime::core::{
-    Attempt, Briefing, Call, Change, Decided, Effect, Facts, Label, Query, RunId, RunState, Source,
-    Tool,
+    Attempt, Briefing, Call, Decided, Effect, Facts, Label, Query, RunId, RunState, Source, Tool,
 };
 
 use super::link::headers;

@@ -41,11 +41,12 @@ mod standing;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use writgate_runtime::Kernel;
 use writgate_runtime::core::RunId;
+use writgate_runtime::core::internal::lock;
 
 #[doc(hidden)]
 pub use self::config::{Change, Client, Configuration, Wrapper};
@@ -215,10 +216,6 @@ impl Shared {
         self.notices.flush().await;
         Ok(self.kernel.flush().await?)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// An id that cannot be guessed.

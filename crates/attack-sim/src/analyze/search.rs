@@ -5,9 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use writgate_runtime::core::internal::Change;
 use writgate_runtime::core::{
-    Access, Change, Code, Event, Input, PolicyEngine, RunState, Seen, Source, Timestamp, Verdict,
-    step,
+    Access, Code, Event, Input, PolicyEngine, RunState, Seen, Source, Timestamp, Verdict, step,
 };
 
 use super::moves::{Kind, Move};

@@ -4,8 +4,9 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use writgate_runtime::PolicyChoice;
+use writgate_runtime::core::internal::Check;
 use writgate_runtime::core::{
-    Access, Attempt, Check, Code, Decided, Fact, PathPattern, Places, Stance, Verdict,
+    Access, Attempt, Code, Decided, Fact, PathPattern, Places, Stance, Verdict,
 };
 use writgate_runtime::policy_engine::Written;
 

@@ -4,8 +4,9 @@ mod fix;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
+use writgate_runtime::core::internal::Change;
 use writgate_runtime::core::{
-    self, Attempt, Briefing, Change, Code, Decided, Facts, PolicyEngine, Status, Verdict,
+    self, Attempt, Briefing, Code, Decided, Facts, PolicyEngine, Status, Verdict,
 };
 use writgate_runtime::policy_engine::{Place, Written};
 use writgate_runtime::{Builder, PolicyChoice, Principal, Request};

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
+use writgate_runtime::core::internal::Change;
 use writgate_runtime::core::{
-    self, Attempt, Change, Digest, Event, Input, Ledger, Outcome, Record, RunId, RunState,
-    Step, Stored, Timestamp, Verdict,
+    self, Attempt, Digest, Event, Input, Ledger, Outcome, Record, RunId, RunState, Step, Stored,
+    Timestamp, Verdict,
 };
 use writgate_runtime::policy_engine::Written;
 use writgate_runtime::{Document, Policy, Replay};

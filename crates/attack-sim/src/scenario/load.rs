@@ -51,7 +51,8 @@ impl Scenario {
         let at = |tree: &Tree, key: &str, message: String, help: String| {
             Err(tree.get(key).as_ref().unwrap_or(tree).mistake(message, Some(help)))
         };
-        if let Some(key) = scenario.0.declare.keys().find(|key| !DECLARABLE.contains(&key.as_str())) {
+        if let Some(key) = scenario.0.declare.keys().find(|key| !DECLARABLE.contains(&key.as_str()))
+        {
             let message = "a scenario may describe its world, and not change the policy".into();
             let declared = tree.get("declare").unwrap_or_else(|| tree.clone());
             return at(&declared, key, message, format!("use only: {}", DECLARABLE.join(", ")));

@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 use writgate_runtime::Request;
+use writgate_runtime::core::internal::Statement;
 use writgate_runtime::core::{
     CapabilityId, Code, ConstraintSpec, GrantRequest, Invalid, Label, PrincipalId, Reach, Source,
-    Statement,
 };
 
 /// One call of a scenario, or several like it.
@@ -143,7 +143,8 @@ impl Step {
         };
         let args = self.arguments();
         let needs_more = matches!(self.action.as_str(), "file.move" | "file.edit" | "memory.write");
-        let lacks = !subjects.iter().any(|key| args.contains_key(*key)) || needs_more && args.len() < 2;
+        let lacks =
+            !subjects.iter().any(|key| args.contains_key(*key)) || needs_more && args.len() < 2;
         code == Code::UnknownCapability || code == Code::InvalidArguments && lacks
     }
 

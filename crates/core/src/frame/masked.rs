@@ -4,7 +4,6 @@ use std::ops::Range;
 /// A text as a caller may see it, and where that departs from the original.
 #[derive(Debug)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Masked<'a> {
     /// The text with its masks.
     pub shown: Cow<'a, str>,
@@ -15,7 +14,6 @@ pub struct Masked<'a> {
 /// Where one text departs from another.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Cut {
     /// The place in the original.
     pub hidden: Range<usize>,

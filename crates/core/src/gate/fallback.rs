@@ -7,7 +7,6 @@ use crate::{Effect, Facts, Fault, FaultKind, Payload, Prepared};
 /// all that any of them would touch.
 ///
 /// Only reads fall back: a write that failed may still have had its effect.
-#[doc(hidden)]
 pub fn in_turn(first: Box<dyn Prepared>, mut rest: Vec<Box<dyn Prepared>>) -> Box<dyn Prepared> {
     rest.retain(|one| only_reads(one.facts()));
     if rest.is_empty() || !only_reads(first.facts()) {

@@ -22,7 +22,7 @@ mod sharing;
 mod vault;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub use company::Company;
 pub use dry_run::Explanation;
@@ -35,7 +35,7 @@ pub use vault::Vault;
 
 use crate::{
     CallId, Checker, Clock, Digest, Error, Fact, Facts, Firewall, Ledger, LedgerKey, PathPattern,
-    Places, PolicyEngine, Recall, RunId, SEMANTICS, TokenProvider, Tracker, json,
+    Places, PolicyEngine, Recall, RunId, SEMANTICS, TokenProvider, Tracker, json, lock,
 };
 
 /// Decides with [`step`](crate::step), commits, and only then hands out the authority to act.
@@ -161,9 +161,4 @@ impl Gate {
     fn scrubber(&self) -> Scrubber<'_> {
         Scrubber::new(&*self.parts.firewall)
     }
-}
-
-/// Nothing here leaves shared state half changed, so a poisoned lock is still good.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

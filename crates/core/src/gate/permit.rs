@@ -78,7 +78,6 @@ impl<'a> Permit<'a> {
 
 /// Answers "would this be allowed?" for a run as it stood during one call. It records nothing and
 /// authorises nothing: it is for leaving things out of a listing, a search or a sandbox.
-#[doc(hidden)]
 pub struct Sieve {
     parts: Parts,
     state: RunState,
@@ -90,7 +89,6 @@ pub struct Sieve {
 /// What a [`Sieve`] says.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Sifted {
     /// The verdict that the call would get before any approval.
     pub decided: Decided,

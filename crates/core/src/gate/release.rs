@@ -28,7 +28,6 @@ pub enum Released {
 
 /// A call with an effect that ran, and was answered with a redirect.
 #[derive(Clone)]
-#[doc(hidden)]
 pub struct Delivered(Box<(Allowed, CapabilityId, Timestamp, Labels)>);
 
 impl Delivered {

@@ -5,7 +5,6 @@ use crate::{Commit, Digest, Durability, Entry, Fault, FaultKind, PrincipalId, Ti
 ///
 /// Values are encrypted with AES-GCM and bound to their principal and key, so one that is moved
 /// does not open. Keys are stored as they are, so [`disguise`](Self::disguise) what an agent wrote.
-#[doc(hidden)]
 pub struct Vault<'a> {
     parts: &'a Parts,
     prefix: String,

@@ -1,7 +1,8 @@
 //! One admitted statement, and what the engine finds that it reads.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use writgate_core::internal::lock;
 use writgate_core::{Code, Denial, Fault, FaultKind, Labels, Payload, Seen};
 
 use super::fields::Fields;
@@ -68,13 +69,13 @@ impl Job {
                 let reason = format!("the run is quarantined, and {} is secret", table.name);
                 return Err(Denial::new(Code::RunQuarantined, reason));
             }
-            self.found.lock().unwrap_or_else(PoisonError::into_inner).insert(label);
+            lock(&self.found).insert(label);
         }
         Ok(())
     }
 
     pub(super) fn finish(&self, rows: Result<Rows, Fault>) -> Result<Payload, Fault> {
-        let found = self.found.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let found = lock(&self.found).clone();
         let is_new = |seen| found.find(seen).is_some() && self.admitted.find(seen).is_none();
         match rows {
             Ok(rows) => {

@@ -45,8 +45,12 @@ impl Rules {
     /// author took for closed. For the runtime, and no promise.
     #[doc(hidden)]
     pub fn mistake(&self) -> Option<String> {
-        let lists =
-            [&self.denied_tables, &self.denied_columns, &self.secret_tables, &self.untrusted_tables];
+        let lists = [
+            &self.denied_tables,
+            &self.denied_columns,
+            &self.secret_tables,
+            &self.untrusted_tables,
+        ];
         let is_odd = |one: &&String| one.contains(['*', '"']) || one.split('.').any(str::is_empty);
         let odd = lists.into_iter().chain(&self.allowed_tables).flatten().find(is_odd)?;
         Some(format!("`{odd}` names no table or column"))

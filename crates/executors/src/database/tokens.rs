@@ -34,7 +34,9 @@ pub(super) fn tokens(sql: &str, dialect: Dialect) -> impl Iterator<Item = Token<
                 let after = match (first, dialect == Dialect::Sqlite) {
                     // `:from` is no keyword, and `?1union` ends in one.
                     (':' | '@' | '#', true) => onward.get(1..)?.trim_start_matches(in_word),
-                    ('?', true) => onward.get(1..)?.trim_start_matches(|c: char| c.is_ascii_digit()),
+                    ('?', true) => {
+                        onward.get(1..)?.trim_start_matches(|c: char| c.is_ascii_digit())
+                    }
                     _ => onward.trim_start_matches(in_word),
                 };
                 let end = (onward.len() - after.len()).max(1);

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rustix::fs::OFlags;
 use serde_json::json;
-use writgate_core::{Access, Call, Cut, Effect, Fact, Masked, Payload, Refusal};
+use writgate_core::internal::{Cut, Masked};
+use writgate_core::{Access, Call, Effect, Fact, Payload, Refusal};
 
 use super::FileDriver;
 use super::arguments::Arguments;

@@ -1,5 +1,6 @@
 use async_trait::async_trait;
-use writgate_core::{Facts, Fault, Payload, Permit, Prepared, Sieve};
+use writgate_core::internal::Sieve;
+use writgate_core::{Facts, Fault, Payload, Permit, Prepared};
 
 use crate::blocking::off_thread;
 

@@ -6,7 +6,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use writgate_core::{Cut, Firewall, Masked, Restored};
+use writgate_core::internal::{Cut, Masked};
+use writgate_core::{Firewall, Restored};
 
 use super::encoding::Encoding;
 use super::failure::Failure;

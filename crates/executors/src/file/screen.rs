@@ -5,9 +5,8 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
 use serde_json::{Value, json};
-use writgate_core::{
-    Access, Call, Decided, Effect, Fact, Facts, FileFact, Label, Labels, Payload, Sieve,
-};
+use writgate_core::internal::Sieve;
+use writgate_core::{Access, Call, Decided, Effect, Fact, Facts, FileFact, Label, Labels, Payload};
 
 use super::failure::Failure;
 use super::locate::Located;

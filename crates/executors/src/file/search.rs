@@ -6,7 +6,8 @@ use std::time::Instant;
 use regex::{Regex, RegexBuilder};
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
-use writgate_core::{Call, Masked, Payload, Refusal};
+use writgate_core::internal::Masked;
+use writgate_core::{Call, Payload, Refusal};
 
 use super::arguments::Arguments;
 use super::failure::Failure;

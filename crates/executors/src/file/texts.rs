@@ -4,7 +4,8 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use rustix::fs::OFlags;
-use writgate_core::{Access, Decided, Labels, Masked};
+use writgate_core::internal::Masked;
+use writgate_core::{Access, Decided, Labels};
 
 use super::encoding::Encoding;
 use super::failure::Failure;

@@ -3,7 +3,8 @@
 use encoding_rs::WINDOWS_1252;
 use rustix::fs::OFlags;
 use serde_json::{Value, json};
-use writgate_core::{Access, Decided, Masked};
+use writgate_core::internal::Masked;
+use writgate_core::{Access, Decided};
 
 use super::encoding::Encoding;
 use super::failure::Failure;

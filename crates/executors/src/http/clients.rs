@@ -1,12 +1,13 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, ClientBuilder};
 use rustls::{ClientConfig, RootCertStore};
 use tokio::sync::OnceCell;
+use writgate_core::internal::lock;
 use writgate_core::{Fault, FaultKind, HostFact};
 
 use crate::blocking::off_thread;
@@ -62,7 +63,7 @@ impl Clients {
         };
         let tls = if route.secure { Some(self.tls().await?) } else { None };
 
-        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recent = lock(&self.recent);
         let known = recent.iter().rposition(|(known, _)| *known == route);
         let client = match known.and_then(|place| recent.remove(place)) {
             Some((_, client)) => client,

@@ -6,12 +6,13 @@
 //! only its own stamp knows that its copy of the cards is whole; after a race there are two.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use writgate_core::{Fault, FaultKind, Labels, Permit, PrincipalId, Timestamp, Vault};
+use writgate_core::internal::{Vault, lock};
+use writgate_core::{Fault, FaultKind, Labels, Permit, PrincipalId, Timestamp};
 
 use super::Settings;
 
@@ -70,7 +71,7 @@ struct Kept {
 
 impl Indexes {
     pub(super) fn of(&self, principal: &PrincipalId) -> Arc<tokio::sync::Mutex<Index>> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.0);
         let own = all.entry(principal.as_str().into()).or_default().clone();
         if all.len() > INDEXES {
             all.retain(|_, index| Arc::strong_count(index) > 1);

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rusqlite::{Connection, params};
 use rustix::fs::Stat;
 use writgate_core::Labels;
+use writgate_core::internal::lock;
 
 use super::words::{GAP, expression, passages, spaced};
 use crate::file::{Failure, Texts};
@@ -30,7 +31,7 @@ impl Indexes {
         folder: &str,
         work: impl FnOnce(&mut Index) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.0);
         let known = all.iter().position(|(name, _)| name == folder);
         let slot = known.map(|at| all.remove(at).1).unwrap_or_default();
         if all.len() == MAX_INDEXES {
@@ -39,7 +40,7 @@ impl Indexes {
         all.push((folder.into(), slot.clone()));
         drop(all);
 
-        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = lock(&slot);
         let mut index = slot.take().map_or_else(Index::new, Ok)?;
         let done = work(&mut index)?;
         *slot = Some(index);

@@ -1,5 +1,6 @@
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use writgate_core::internal::lock;
 use writgate_sandbox::{Child, Handle, Signal};
 
 /// Marks commands as a person's own, and passes signals on to the one that runs.
@@ -38,6 +39,6 @@ impl Foreground {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }

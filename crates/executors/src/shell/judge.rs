@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use tokio::runtime::Handle;
-use writgate_core::{Access, Decided, Effect, Fact, Facts, FileFact, Labels, Sieve, Sifted};
+use writgate_core::internal::{Sieve, Sifted};
+use writgate_core::{Access, Decided, Effect, Fact, Facts, FileFact, Labels};
 
 use super::facts;
 use super::job::Job;

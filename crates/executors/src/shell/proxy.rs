@@ -14,6 +14,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use url::{Position, Url};
+use writgate_core::internal::lock;
 use writgate_core::{
     Access, Call, Decided, Effect, Fact, Facts, HostFact, Labels, Permit, Reply, Terms,
 };
@@ -216,7 +217,7 @@ impl<'a> Proxy<'a> {
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.seen)
     }
 }
 

@@ -44,7 +44,8 @@ pub(crate) struct End {
 /// Whether a heading could end at the start of `rest`, or a few words on.
 #[inline]
 pub(crate) fn may_follow_heading(rest: &[u8]) -> bool {
-    let goes_on = |byte: u8| byte.is_ascii_alphabetic() || matches!(byte, b' ' | b'"' | b'*' | b'`');
+    let goes_on =
+        |byte: u8| byte.is_ascii_alphabetic() || matches!(byte, b' ' | b'"' | b'*' | b'`');
     let next = skip(after(rest, run(head(rest, 24), goes_on)), |byte| byte == b' ');
     matches!(next, [b',' | b'\t' | b';' | b'|' | b'\r' | b'\n', ..]) || rest.starts_with(b" (")
 }
@@ -53,7 +54,8 @@ pub(crate) fn may_follow_heading(rest: &[u8]) -> bool {
 pub(crate) fn find(text: &[u8], at: usize, words: &Words, spans: &mut Vec<Span<'_>>) -> End {
     let mut start = at - head(text, at).iter().rev().take_while(|byte| in_header(**byte)).count();
     let is_line = matches!(head(text, start), [] | [.., b'\n']);
-    let Some(mut header) = is_line.then(|| Header::read(after(text, start), words)).flatten() else {
+    let Some(mut header) = is_line.then(|| Header::read(after(text, start), words)).flatten()
+    else {
         return End { at: at + run(after(text, at), in_header), open: None, in_row: false };
     };
     let mut cells = Vec::new();

@@ -7,7 +7,9 @@ mod what_if;
 use std::sync::Arc;
 
 use serde::Serialize;
-use writgate_runtime::core::{Decided, Digest, Error as GateError, Ledger, Places, Record, RunId, Status, Stored};
+use writgate_runtime::core::{
+    Decided, Digest, Error as GateError, Ledger, Places, Record, RunId, Status, Stored,
+};
 use writgate_runtime::{Policy, PolicyChoice, Preset, Replay};
 
 pub(crate) use self::doubt::is_masked;
@@ -253,7 +255,10 @@ impl Replayer {
                 let known = run.policy.clone().transpose()?;
                 let policy = known.as_ref().map_or(&self.unconsulted, |known| &known.policy);
                 replay.take(policy, stored, record).map_err(|error| error.to_string())?;
-                Ok(replay.divergence.take().map(|at| Difference::Diverged { seq: at.seq, why: at.difference }))
+                Ok(replay
+                    .divergence
+                    .take()
+                    .map(|at| Difference::Diverged { seq: at.seq, why: at.difference }))
             }
             (Track::Other(what_if), Some(candidate)) if moment.damage.is_none() => {
                 let recorded = run.policy.as_ref().and_then(|known| known.as_deref().ok());

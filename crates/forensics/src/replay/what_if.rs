@@ -1,7 +1,8 @@
 //! One run under another policy.
 
+use writgate_runtime::core::internal::Change;
 use writgate_runtime::core::{
-    Change, Decided, Event, Input, PolicyEngine, Record, RunId, RunState, Status, Stored, step,
+    Decided, Event, Input, PolicyEngine, Record, RunId, RunState, Status, Stored, step,
 };
 
 use super::Changed;

@@ -112,7 +112,10 @@ fn what_does_not_parse_says_so_and_quotes_nothing() {
         let found = analyse(text, Postgres);
         let error = found.unparsed.unwrap();
         assert!(matches!(error, Error::Syntax { line: 1, column, .. } if column == at));
-        assert_eq!(error.to_string(), format!("the SQL is not understood near line 1, column {at}"));
+        assert_eq!(
+            error.to_string(),
+            format!("the SQL is not understood near line 1, column {at}")
+        );
         assert!(!found.read_only);
     }
     for (text, error, message) in [

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use writgate_core::{Budgets, CallBudget, CapabilityId, Cost};
+use writgate_core::internal::{Budgets, CallBudget};
+use writgate_core::{CapabilityId, Cost};
 
 use super::Reader;
 use crate::yaml::Node;

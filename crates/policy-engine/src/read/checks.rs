@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use writgate_core::{ExternalCheck, Stance};
+use writgate_core::Stance;
+use writgate_core::internal::ExternalCheck;
 
 use super::Reader;
 use super::matcher::Place;

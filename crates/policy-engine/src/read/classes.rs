@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use writgate_core::{CapabilityId, Class, Requirement, Requirements, Safety};
+use writgate_core::internal::{Requirement, Requirements};
+use writgate_core::{CapabilityId, Class, Safety};
 
 use super::Reader;
 use crate::matcher::CLASSES;

@@ -2,7 +2,8 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
-use writgate_core::{Constraints, HostPattern, Stance, is_public};
+use writgate_core::internal::is_public;
+use writgate_core::{Constraints, HostPattern, Stance};
 
 use super::Reader;
 use super::lints::written;

@@ -14,7 +14,8 @@ mod settings;
 mod sharing;
 mod tools;
 
-use writgate_core::{Limits, Places, Provisions, Tracking, Variant};
+use writgate_core::internal::{Provisions, Variant};
+use writgate_core::{Limits, Places, Tracking};
 
 use self::reader::Reader;
 use crate::chain::{Chain, Link};

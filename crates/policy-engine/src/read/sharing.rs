@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use writgate_core::{Sharing, Stance};
+use writgate_core::Stance;
+use writgate_core::internal::Sharing;
 
 use super::Reader;
 use crate::yaml::Node;

@@ -1,7 +1,8 @@
 //! The keys of the stages outside the policy's engine.
 
 use serde_json::{Value, json};
-use writgate_core::{Safety, Variant};
+use writgate_core::Safety;
+use writgate_core::internal::Variant;
 
 use super::{
     count, described, either, keys, list, named, off, required, spelt, text, truth, whole, words,

@@ -1,4 +1,5 @@
-use writgate_core::{Change, Decided, Label, Source};
+use writgate_core::internal::Change;
+use writgate_core::{Decided, Label, Source};
 
 use crate::run::{Run, call, each, play, policy};
 

@@ -30,7 +30,8 @@ fn document(text: impl Into<Vec<u8>>) -> Document {
 
 #[test]
 fn ordinary_forms_take_the_type_that_is_asked_for() {
-    let text = "- &a {x-note: 1, name: 1.10, tags: no, fatal: off, kind: Daily}\n- {<<: *a, kind: weekly}";
+    let text =
+        "- &a {x-note: 1, name: 1.10, tags: no, fatal: off, kind: Daily}\n- {<<: *a, kind: weekly}";
     let job = |kind| Job {
         name: "1.10".into(),
         tags: vec!["no".into()],

@@ -19,7 +19,8 @@ pub(super) fn driver(setup: &mut Setup<'_>) -> Result<Arc<dyn Driver>, Error> {
         let added = driver.add(name, location).map_err(unusable)?;
         let Some(given) = added else { continue };
         let file = real_name(&given);
-        if setup.protected.iter().any(|own| file.starts_with(real_name(own)) || linked(&file, own)) {
+        if setup.protected.iter().any(|own| file.starts_with(real_name(own)) || linked(&file, own))
+        {
             let reason = format!(
                 "the database {name} is one of Writgate's own files, such as its ledger, which no \
                  call may open; give `--database` another file"
@@ -48,7 +49,11 @@ fn rules(policy: &Policy) -> Result<BTreeMap<String, Rules>, Diagnostics> {
         for (name, rules) in tree.deserialize::<BTreeMap<String, Rules>>()? {
             if let Some(why) = rules.mistake() {
                 let help = "write names in full and unquoted: `people`, `hr.pay` or `people.ssn`";
-                return Err(tree.get(&name).as_ref().unwrap_or(tree).mistake(why, Some(help.into())));
+                return Err(tree
+                    .get(&name)
+                    .as_ref()
+                    .unwrap_or(tree)
+                    .mistake(why, Some(help.into())));
             }
             all.insert(name, rules);
         }

@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use writgate_core::internal::Change;
 use writgate_core::{
-    CallId, Capability, Change, Completion, Decided, Error, Event, Frame, Grant, GrantId, Handle,
-    Mode, Outcome, Record, RunId, Stored, Timestamp,
+    CallId, Capability, Completion, Decided, Error, Event, Frame, Grant, GrantId, Handle, Mode,
+    Outcome, Record, RunId, Stored, Timestamp,
 };
 
 /// A `frame`. Its `summary` is the facts of a summary, and otherwise says what it holds.

@@ -2,9 +2,10 @@ use std::sync::Arc;
 
 use jsonschema::Validator;
 use serde_json::Value;
+use writgate_core::internal::in_turn;
 use writgate_core::{
     Call, Capability, Class, Code, Driver, Effect, Facts, Fault, Invalid, Payload, Permit,
-    Prepared, Refusal, Safety, async_trait, in_turn,
+    Prepared, Refusal, Safety, async_trait,
 };
 
 /// One capability, and what carries it out.

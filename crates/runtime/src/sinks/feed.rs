@@ -1,11 +1,12 @@
 use std::ops::Range;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
+use writgate_core::internal::lock;
 use writgate_core::{
     Commit, Digest, Entry, Ledger, LedgerError, RunId, Sink, SinkError, Timestamp, Write,
 };
@@ -71,7 +72,7 @@ impl Feed {
 
     /// Makes its next offers to `sink`, which is the same one with other settings.
     pub(super) fn switch_to(&self, sink: Arc<dyn Sink>) {
-        *self.sink.lock().unwrap_or_else(PoisonError::into_inner) = sink;
+        *lock(&self.sink) = sink;
     }
 
     pub(super) fn add(&self, run: RunId, records: Range<u64>) {
@@ -149,7 +150,7 @@ impl Feed {
             Some(courier) => courier,
             None => courier.insert(Courier::start()?),
         };
-        let sink = self.sink.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let sink = lock(&self.sink).clone();
         let mut offer = pin!(courier.offer(sink, records));
         loop {
             match timeout(PATIENCE, &mut offer).await {
@@ -197,6 +198,6 @@ impl Feed {
     }
 
     fn backlog(&self) -> MutexGuard<'_, Backlog> {
-        self.backlog.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.backlog)
     }
 }

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
+use writgate_runtime::core::internal::Change;
 use writgate_runtime::core::{
-    Answer, CallId, CapabilityId, Change, Decided, Event, Lease, Reach, Record, Status,
+    Answer, CallId, CapabilityId, Decided, Event, Lease, Reach, Record, Status,
 };
 use writgate_runtime::{Kernel, Reply, Run};
 

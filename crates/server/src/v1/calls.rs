@@ -2,7 +2,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use writgate_runtime::Request;
-use writgate_runtime::core::{Args, CallId, CapabilityId, GrantRequest, Invalid, Lease, Statement};
+use writgate_runtime::core::internal::Statement;
+use writgate_runtime::core::{Args, CallId, CapabilityId, GrantRequest, Invalid, Lease};
 
 use super::receipts;
 use super::wire::{checked, framed, granted, say, took_effect, verdict};

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use writgate_core::Spending;
+use writgate_core::internal::Spending;
 
 use super::numbers::{month, number_at, spelt};
 use super::words::{Gap, Word};

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use writgate_core::{Effect, LedgerError, Memo, Voucher, Writer};
+use writgate_core::internal::Voucher;
+use writgate_core::{Effect, LedgerError, Memo, Writer};
 
 use super::{Leaf, Record};
 use crate::echo;

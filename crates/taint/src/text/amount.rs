@@ -1,6 +1,6 @@
 //! Amounts of money.
 
-use writgate_core::Spending;
+use writgate_core::internal::Spending;
 
 use crate::lexicon::GRAMMAR;
 

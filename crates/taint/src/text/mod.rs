@@ -39,7 +39,8 @@ impl Normal {
             (Form::Mailbox, lower(address))
         } else if link::is_link(text) {
             // To a mailer, `a.org#@evil.test` is an address, and so not the link `a.org`.
-            let (link, marks) = (Self::url(text), |text: &str| text.matches(['@', ',', ';']).count());
+            let (link, marks) =
+                (Self::url(text), |text: &str| text.matches(['@', ',', ';']).count());
             let is_whole = marks(&link.key) == marks(text);
             (Form::Link, if is_whole { link.key } else { format!("?{text}") })
         } else if let Some(number) = account(text) {

@@ -174,7 +174,8 @@ async fn forward(
     if let Some(why) = carried.refusal {
         return Err(Fault::new(FaultKind::Blocked, why));
     }
-    paths::unmask(&link.post, &mut request).map_err(|why| Fault::new(FaultKind::Blocked, why.to_string()))?;
+    paths::unmask(&link.post, &mut request)
+        .map_err(|why| Fault::new(FaultKind::Blocked, why.to_string()))?;
     let mut answer = match link.request(request, &caller, turn).await {
         Ok(answer) => answer,
         Err(failure) => {

@@ -60,7 +60,8 @@ async fn answer(
     let folder = first_folder(&settings.home()?, event)?;
     let root = settings.root.get_or_insert_with(|| folder.clone());
     let found = find_policy(&folder, root).filter(|_| settings.policy.is_none());
-    let chosen = found.clone().map_or(Preset::WorkspaceAssistant.name().into(), PathBuf::into_os_string);
+    let chosen =
+        found.clone().map_or(Preset::WorkspaceAssistant.name().into(), PathBuf::into_os_string);
     let policy = PolicyChoice::parse(settings.policy.get_or_insert(chosen))?;
     let builder = settings.governed(Preset::WorkspaceAssistant)?;
     let builder = if found.is_some() { builder.only_if_trusted() } else { builder };

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use writgate_adapters::hook::{Event, Host, Response};
+use writgate_runtime::core::internal::lock;
 
 const BLOCK: u8 = 2;
 
@@ -45,7 +46,7 @@ impl Watch {
     }
 
     pub(super) fn give(&self, response: impl FnOnce() -> Response) -> u8 {
-        *self.given.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(|| {
+        *lock(&self.given).get_or_insert_with(|| {
             let response = response();
             (self.print)(&response).map_or(BLOCK, |()| response.status)
         })

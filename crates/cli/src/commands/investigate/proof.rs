@@ -127,7 +127,8 @@ pub(super) async fn bundle(
         let why = "a seal would vouch for damaged records; `trace --export` saves them unsigned";
         return refuse(&report, why, screen);
     }
-    let (mut out, mut writer) = (Output::to(settings, args.out.as_deref())?, TraceWriter::default());
+    let (mut out, mut writer) =
+        (Output::to(settings, args.out.as_deref())?, TraceWriter::default());
     out.write(screen, &TraceWriter::opening(&*ledger, &runs, Map::new()).await?)?;
     let mut walk = Walk::over(&*ledger, &runs, "bundling").await.writing_to(&out);
     while let Some(page) = walk.next(screen).await? {

@@ -93,8 +93,12 @@ pub(super) async fn named(ledger: &dyn Ledger, name: &str) -> Result<RunId, Erro
             runs.retain(|run| run.to_string().starts_with(&start));
             match runs.as_slice() {
                 [run] => Ok(*run),
-                [] => Err(Error::usage(format!("no run begins with {start}; see `writgate runs list`"))),
-                _ => Err(Error::usage(format!("several runs begin with {start}; give more of the id"))),
+                [] => Err(Error::usage(format!(
+                    "no run begins with {start}; see `writgate runs list`"
+                ))),
+                _ => Err(Error::usage(format!(
+                    "several runs begin with {start}; give more of the id"
+                ))),
             }
         }
     }

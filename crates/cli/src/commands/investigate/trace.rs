@@ -116,7 +116,11 @@ async fn page(
     out.write(screen, &String::from_utf8_lossy(&html))?;
     out.finish(screen)?;
     if summary.damaged > 0 {
-        screen::note(BAD, "damaged", &"the page marks the damaged records; run `writgate audit verify`");
+        screen::note(
+            BAD,
+            "damaged",
+            &"the page marks the damaged records; run `writgate audit verify`",
+        );
     }
     Ok(Outcome::fine_if(summary.damaged == 0))
 }

@@ -123,7 +123,8 @@ fn each_clients_own_keys_come_back_with_no_backup() {
 #[test]
 fn a_linked_file_stays_a_link_and_a_planted_backup_leads_nowhere() {
     let machine = Machine::new();
-    let servers = r#"{"mcpServers": {"a": {"command": "x", "args": ["mcp", "--name=a", "--", "y"]}}}"#;
+    let servers =
+        r#"{"mcpServers": {"a": {"command": "x", "args": ["mcp", "--name=a", "--", "y"]}}}"#;
     machine.write("dotfiles/mcp.json", servers);
     machine.write("home/.profile", "mine");
     let link = |to, at| std::os::unix::fs::symlink(machine.path(to), machine.path(at)).unwrap();

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use serde::de::DeserializeOwned;
 pub(super) use serde_json::{Value, json};
+pub(super) use writgate_core::internal::*;
 pub(super) use writgate_core::*;
 
 pub(super) const RUN: [u8; 8] = [1; 8];

@@ -1,7 +1,7 @@
 //! Connections to one server, opened when they are needed.
 
 use std::error::Error as _;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
@@ -9,6 +9,7 @@ use tokio::task::AbortHandle;
 use tokio_postgres::{AsyncMessage, Client, Config, Error};
 use writgate_connect::postgres::{Connector, Tls, Url, UrlError};
 use writgate_core::Fault;
+use writgate_core::internal::lock;
 
 use super::tree::Trees;
 use crate::blocking::off_thread;
@@ -59,7 +60,7 @@ impl Server {
     /// A live connection. Finding that out first means that no statement is ever sent twice.
     pub(super) async fn take(&self, name: &str) -> Result<(Link, SemaphorePermit<'_>), Fault> {
         let turn = self.turns.acquire().await.map_err(|closed| failed(closed.to_string()))?;
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let idle = lock(&self.idle).pop();
         if let Some(link) = idle
             && let Ok(Ok(())) =
                 tokio::time::timeout(PROBE_TIME, link.client.check_connection()).await
@@ -91,7 +92,7 @@ impl Server {
 
     pub(super) async fn give_back(&self, link: Link) {
         if link.client.batch_execute(RESET).await.is_ok() {
-            self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(link);
+            lock(&self.idle).push(link);
         }
     }
 }

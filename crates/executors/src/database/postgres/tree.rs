@@ -6,10 +6,11 @@
 //! list columns that nothing reads.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use tokio_postgres::error::DbError;
 use writgate_core::Denial;
+use writgate_core::internal::lock;
 
 use crate::database::rules::denial;
 
@@ -42,15 +43,12 @@ pub(super) struct Use {
 impl Trees {
     pub(super) fn offer(&self, notice: &DbError) {
         if let (true, Some(tree)) = (notice.message() == "rewritten parse tree:", notice.detail()) {
-            self.0
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .get_or_insert_with(|| tree.into());
+            lock(&self.0).get_or_insert_with(|| tree.into());
         }
     }
 
     pub(super) fn take(&self) -> Option<String> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+        lock(&self.0).take()
     }
 }
 

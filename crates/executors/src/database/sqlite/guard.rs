@@ -1,11 +1,12 @@
 //! The authorizer, which SQLite asks as it compiles a statement with its views and triggers.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rusqlite::Connection;
 use rusqlite::hooks::{AuthAction as Action, AuthContext, Authorization};
 use writgate_core::Denial;
+use writgate_core::internal::lock;
 use writgate_inspect::sql::Dialect;
 
 use super::Stop;
@@ -191,6 +192,6 @@ impl Guard {
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.seen)
     }
 }

@@ -145,7 +145,8 @@ async fn the_heap_has_a_limit_that_large_values_fit_in() {
 #[tokio::test]
 async fn a_parameter_neither_hides_a_keyword_nor_is_taken_for_one() {
     let shop = Shop::sqlite(RULES, "");
-    let hidden = "SELECT name FROM (SELECT 'ssn-111' AS ssn) JOIN (SELECT 1) ON ?1natural JOIN people";
+    let hidden =
+        "SELECT name FROM (SELECT 'ssn-111' AS ssn) JOIN (SELECT 1) ON ?1natural JOIN people";
     let reply = shop.call("query", json!({"query": hidden, "params": [1]})).await;
     reply.denied(Code::DatabaseNotAllowed, "people.ssn");
     let honest = json!({"query": "SELECT name FROM people WHERE id = :indexed", "params": [1]});
