@@ -37,7 +37,7 @@ pub(crate) trait Stored: DeserializeOwned {
 /// Changes the ledger's entries, with no record.
 pub(crate) async fn write(kernel: &Kernel, writes: Vec<Write>) -> Result<(), Error> {
     if !writes.is_empty() {
-        let mut commit = Commit::of_writes(writes);
+        let mut commit = Commit::of_writes(writes, kernel.now());
         commit.durability = Durability::Power;
         kernel.ledger().commit(commit).await?;
     }

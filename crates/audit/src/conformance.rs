@@ -40,7 +40,7 @@ fn commit(run: RunId, version: u64, at: i64, kinds: &[&str]) -> Commit {
         let body = format!(r#"{{ "n": 9007199254740993, "é": "{version} '\u0000" }}"#);
         Unsealed::new(Timestamp::from_millis(at), *kind, body)
     };
-    let mut commit = Commit::new(run, version);
+    let mut commit = Commit::new(run, version, Timestamp::from_millis(at));
     commit.records = kinds.iter().map(record).collect();
     commit
 }
@@ -105,15 +105,15 @@ async fn a_conflict_changes_nothing(ledger: &dyn Ledger) {
     assert_eq!(value(ledger, "key", 0).await, None);
 
     // With no records there is no version to compare, and no run is opened.
-    write(ledger, Commit::new(id(1), 0), [put("key", "kept")]).await;
-    write(ledger, Commit::new(id(3), 7), []).await;
+    write(ledger, Commit::new(id(1), 0, EPOCH), [put("key", "kept")]).await;
+    write(ledger, Commit::new(id(3), 7, EPOCH), []).await;
     assert_eq!(value(ledger, "key", 0).await.as_deref(), Some("kept"));
     assert_eq!(places(ledger.tail(id(1)).await), [0, 1]);
     assert_eq!(ledger.runs(None, 9).await.unwrap(), [id(1)]);
 }
 
 async fn a_commit_needs_the_entries_that_it_expects(ledger: &dyn Ledger) {
-    write(ledger, Commit::of_writes(Vec::new()), [put("set", "1"), put("empty", "")]).await;
+    write(ledger, Commit::of_writes(Vec::new(), EPOCH), [put("set", "1"), put("empty", "")]).await;
     let expecting = |kinds: &[&str], expects: &[(&str, Option<&str>)]| {
         let mut commit = commit(id(1), 0, 0, kinds);
         commit.expects = expects.iter().map(|(k, v)| ((*k).into(), v.map(String::from))).collect();
@@ -202,16 +202,16 @@ async fn writes_apply_in_order(ledger: &dyn Ledger) {
 async fn entries_are_listed_by_their_bytes(ledger: &dyn Ledger) {
     let beneath = ["k/", "k/%", "k/B", "k/_", "k/a", "k/é", "k/\u{ffff}", "k/\u{10ffff}z"];
     let writes = beneath.iter().rev().chain(&["K/a", "k", "k0"]).map(|key| put(key, "v"));
-    write(ledger, Commit::new(id(1), 0), Vec::from_iter(writes)).await;
+    write(ledger, Commit::new(id(1), 0, EPOCH), Vec::from_iter(writes)).await;
     assert_eq!(keys(ledger, "k/", None, usize::MAX).await, beneath);
     assert_eq!(keys(ledger, "k/", Some("a"), 99).await, beneath);
     assert_eq!(keys(ledger, "k/", Some("k/"), 2).await, ["k/%", "k/B"]);
     assert_eq!(keys(ledger, "k/", Some("k/C"), 1).await, ["k/_"]);
     assert_eq!(keys(ledger, "k/", Some("z"), 9).await, [""; 0]);
     assert_eq!(keys(ledger, "k/_", None, 9).await, ["k/_"]);
-    write(ledger, Commit::new(id(1), 0), [Write::Clear("k/%".into())]).await;
+    write(ledger, Commit::new(id(1), 0, EPOCH), [Write::Clear("k/%".into())]).await;
     assert_eq!(keys(ledger, "", None, 99).await.len(), beneath.len() + 2);
-    write(ledger, Commit::new(id(1), 0), [Write::Clear("k/".into())]).await;
+    write(ledger, Commit::new(id(1), 0, EPOCH), [Write::Clear("k/".into())]).await;
     assert_eq!(keys(ledger, "", None, 99).await, ["K/a", "k", "k0"]);
 }
 
@@ -232,6 +232,13 @@ async fn entries_expire(ledger: &dyn Ledger) {
     }
     write(ledger, commit(id(2), 0, 50, &["open"]), []).await;
     assert_eq!(value(ledger, "b", 50).await.as_deref(), Some("lasting"));
+
+    // A commit with no record has its time too.
+    for (at, expected) in [(98, "lasting"), (99, "new")] {
+        let new = Write::PutNew(entry("b", "new", None));
+        write(ledger, commit(id(2), 1, at, &[]), [new]).await;
+        assert_eq!(value(ledger, "b", at).await.as_deref(), Some(expected));
+    }
 }
 
 async fn each_opening_has_its_own_name(ledger: &dyn Ledger, other: &dyn Ledger) {

@@ -53,8 +53,8 @@ impl State {
         rest.map(|(_, entry)| entry).take_while(move |entry| entry.key.starts_with(prefix))
     }
 
-    fn apply(&mut self, write: Write, now: Option<Timestamp>) {
-        let present = |old: &Entry| now.is_none_or(|now| holds(old, now));
+    fn apply(&mut self, write: Write, now: Timestamp) {
+        let present = |old: &Entry| holds(old, now);
         match write {
             Write::PutNew(entry) if self.entries.get(&entry.key).is_some_and(present) => {}
             Write::Put(entry) | Write::PutNew(entry) => {
@@ -90,15 +90,14 @@ fn holds(entry: &Entry, now: Timestamp) -> bool {
 #[async_trait]
 impl Ledger for MemoryLedger {
     async fn commit(&self, commit: Commit) -> Result<Vec<Stored>, LedgerError> {
-        let Commit { run, version, expects, records, writes, .. } = commit;
+        let Commit { run, version, at: now, expects, records, writes, .. } = commit;
         let state = &mut *lock(&self.state);
         let value = |key: &String| state.entries.get(key).map(|entry| &entry.value);
         if expects.iter().any(|(key, expected)| value(key) != expected.as_ref()) {
             return Err(LedgerError::Conflict);
         }
-        let now = records.last().map(|record| record.at);
         let mut stored = Vec::with_capacity(records.len());
-        if let Some(now) = now {
+        if !records.is_empty() {
             if state.chain(run).len() as u64 != version {
                 return Err(LedgerError::Conflict);
             }
@@ -115,8 +114,8 @@ impl Ledger for MemoryLedger {
                 chain.push(record.clone());
                 stored.push(record);
             }
-            state.sweep(now);
         }
+        state.sweep(now);
         writes.into_iter().for_each(|write| state.apply(write, now));
         Ok(stored)
     }

@@ -69,6 +69,8 @@ pub struct Commit {
     pub run: RunId,
     /// How many records the writer saw in it, which is the `seq` of the first new one.
     pub version: u64,
+    /// The writer's time. An entry that has expired by then counts as absent, and may be dropped.
+    pub at: Timestamp,
     /// Keys of entries that never expire, each with the value that the writer took it to have.
     pub expects: Vec<(String, Option<String>)>,
     /// The records to append.
@@ -80,15 +82,15 @@ pub struct Commit {
 }
 
 impl Commit {
-    /// An empty commit on `run` as it stood at `version`.
-    pub fn new(run: RunId, version: u64) -> Self {
+    /// An empty commit on `run` as it stood at `version`, made at the time `at`.
+    pub fn new(run: RunId, version: u64, at: Timestamp) -> Self {
         let (expects, records, writes) = Default::default();
-        Self { run, version, expects, records, writes, durability: Durability::Process }
+        Self { run, version, at, expects, records, writes, durability: Durability::Process }
     }
 
     /// A commit that only changes entries.
-    pub fn of_writes(writes: Vec<Write>) -> Self {
-        Self { writes, ..Self::new(RunId::KERNEL, 0) }
+    pub fn of_writes(writes: Vec<Write>, at: Timestamp) -> Self {
+        Self { writes, ..Self::new(RunId::KERNEL, 0, at) }
     }
 }
 
@@ -190,8 +192,7 @@ impl Entry {
 pub enum Write {
     /// Sets an entry.
     Put(Entry),
-    /// Sets an entry unless its key is there already and has not expired by the time of the commit's
-    /// last record. In a commit with no record, an entry that has expired still counts as there.
+    /// Sets an entry unless its key is there already and has not expired by [`Commit::at`].
     PutNew(Entry),
     /// Removes the entry with this key, if there is one.
     Remove(String),

@@ -111,7 +111,7 @@ impl Plan {
 /// nothing has happened since.
 async fn snapshot(archive: &dyn Archive, last: &Stored, state: &RunState) -> Result<bool, Error> {
     let body = serde_json::to_string(state).map_err(std::io::Error::from)?;
-    let mut commit = Commit::new(last.run, state.version());
+    let mut commit = Commit::new(last.run, state.version(), last.at);
     commit.records.push(Unsealed::new(last.at, Stored::SNAPSHOT, body));
     match archive.commit(commit).await {
         Err(LedgerError::Conflict) => Ok(false),

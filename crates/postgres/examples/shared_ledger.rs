@@ -17,8 +17,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let open = || PostgresLedger::open(&address, PostgresOptions::default());
     let (first, second) = (open()?, open()?);
 
-    let mut commit = Commit::new(RunId::from_bytes(u64::from(std::process::id()).to_be_bytes()), 0);
-    commit.records.push(Unsealed::new(Timestamp::from_millis(0), "note", "{}".into()));
+    let run = RunId::from_bytes(u64::from(std::process::id()).to_be_bytes());
+    let mut commit = Commit::new(run, 0, Timestamp::from_millis(0));
+    commit.records.push(Unsealed::new(commit.at, "note", "{}".into()));
     let outcomes = tokio::join!(first.commit(commit.clone()), second.commit(commit));
     for outcome in [outcomes.0, outcomes.1] {
         println!("{}", outcome.map_or_else(|lost| lost.to_string(), |_| "committed".into()));

@@ -17,19 +17,20 @@ pub(crate) struct Sealed {
     /// The head that it must follow.
     pub(crate) after: Option<Head>,
     pub(crate) records: Vec<Stored>,
+    pub(crate) at: Timestamp,
     expects: Vec<(String, Option<String>)>,
     writes: Vec<Write>,
 }
 
 impl Sealed {
     pub(crate) fn new(commit: Commit, after: Option<Head>) -> Self {
-        let run = commit.run;
+        let Commit { run, at, expects, writes, .. } = commit;
         let mut chain = after.clone().map_or_else(|| Chain::new(run.to_string()), Chain::resume);
         let records = commit.records.into_iter().map(|record| {
             let head = chain.append(record.at.millis(), &record.kind, record.body.as_bytes());
             record.seal(run, head.seq, head.hash)
         });
-        Self { after, records: records.collect(), expects: commit.expects, writes: commit.writes }
+        Self { after, records: records.collect(), at, expects, writes }
     }
 
     /// Refuses what would fail the other commits in its batch too.
@@ -85,7 +86,7 @@ pub(crate) async fn apply(
             let (after, last) = opening.take().unwrap_or_default();
             records.push((number, record, after.map(|head| head.hash.as_slice()), last));
         }
-        let now = last.map(|record| record.at.millis());
+        let now = commit.at.millis();
         writes.extend(commit.lasting_writes().into_iter().map(|write| (number, parts(write), now)));
     }
     records.sort_by_key(|(_, record, ..)| record.run);

@@ -36,7 +36,7 @@ pub(crate) struct Shared {
     pub(crate) instance: String,
     pub(crate) heads: Heads,
     pub(crate) notary: Option<Notary>,
-    /// The time of the latest record since the last sweep. The kernel's clock ends entries.
+    /// The latest time of a commit since the last sweep. The kernel's clock ends entries.
     pub(crate) unswept: AtomicI64,
 }
 
@@ -128,7 +128,6 @@ impl Shared {
         match commit.records.last() {
             Some(last) if applied => {
                 self.heads.note(last);
-                self.unswept.store(last.at.millis(), Relaxed);
                 self.notary.iter().for_each(|notary| notary.witness(commit.after.as_ref(), last));
             }
             Some(last) => {
@@ -138,6 +137,7 @@ impl Shared {
             None if applied => {}
             None => return Err(LedgerError::Conflict),
         }
+        self.unswept.fetch_max(commit.at.millis(), Relaxed);
         Ok(commit.records)
     }
 }

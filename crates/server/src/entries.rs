@@ -23,16 +23,11 @@ pub(crate) async fn claim(
     needs: Durability,
 ) -> Result<String, LedgerError> {
     commit(kernel, vec![Write::PutNew(entry.clone())], needs).await?;
-    if let Some(holder) = read(kernel, &entry.key).await? {
-        return Ok(holder);
-    }
-    // A commit with no record tells the ledger no time, so an expired entry was in the way.
-    let value = entry.value.clone();
-    commit(kernel, vec![Write::Put(entry)], needs).await.map(|()| value)
+    Ok(read(kernel, &entry.key).await?.unwrap_or(entry.value))
 }
 
 async fn commit(kernel: &Kernel, writes: Vec<Write>, needs: Durability) -> Result<(), LedgerError> {
-    let mut commit = Commit::of_writes(writes);
+    let mut commit = Commit::of_writes(writes, kernel.now());
     commit.durability = needs;
     kernel.ledger().commit(commit).await.map(drop)
 }

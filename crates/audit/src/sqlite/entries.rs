@@ -19,11 +19,11 @@ pub(super) fn are_as_expected(connection: &Connection, commit: &Commit) -> rusql
     Ok(true)
 }
 
-/// Applies the writes of `commit`. Its last record tells the time.
+/// Applies the writes of `commit`.
 pub(super) fn apply(connection: &Connection, commit: &Commit) -> rusqlite::Result<()> {
     const PUT: &str = "INSERT INTO entries (key, value, expires) VALUES (?1, ?2, ?3)
         ON CONFLICT (key) DO UPDATE SET value = ?2, expires = ?3 WHERE ?4 OR expires <= ?5";
-    let now = commit.records.last().map(|record| record.at.millis());
+    let now = commit.at.millis();
     let places = commit.version..commit.version.saturating_add(commit.records.len() as u64);
     let mut sweeps = places.filter(|seq| seq % SWEEP_EVERY == 0).count();
     for write in &commit.writes {
@@ -44,8 +44,7 @@ pub(super) fn apply(connection: &Connection, commit: &Commit) -> rusqlite::Resul
         };
     }
     // Each entry that will expire pays for sweeping several, so they cannot pile up.
-    let now = if now.is_none() && sweeps > 0 { latest_time(connection)? } else { now };
-    for _ in 0..now.map_or(0, |_| sweeps) {
+    for _ in 0..sweeps {
         let sql = "DELETE FROM entries
                    WHERE rowid IN (SELECT rowid FROM entries WHERE expires <= ?1 LIMIT 16)";
         if connection.prepare_cached(sql)?.execute([now])? == 0 {
@@ -53,13 +52,6 @@ pub(super) fn apply(connection: &Connection, commit: &Commit) -> rusqlite::Resul
         }
     }
     Ok(())
-}
-
-/// The time of the latest record, for a commit that has none.
-fn latest_time(connection: &Connection) -> rusqlite::Result<Option<i64>> {
-    let mut select =
-        connection.prepare_cached("SELECT at FROM records ORDER BY rowid DESC LIMIT 1")?;
-    Ok(select.query_row([], |row| Ok(row.get(0).ok())).optional()?.flatten())
 }
 
 pub(super) fn get(

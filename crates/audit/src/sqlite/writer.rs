@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
 use writgate_core::internal::Company;
-use writgate_core::{Commit, Durability, LedgerError, Stored, Write};
+use writgate_core::{Commit, Durability, LedgerError, Stored, Timestamp, Write};
 
 use super::notary::{Notary, Occasion};
 use super::records::{self, Appended};
@@ -94,7 +94,7 @@ impl Writer {
     }
 
     pub(super) async fn flush(&self) -> Result<(), LedgerError> {
-        let mut nothing = Commit::of_writes(Vec::new());
+        let mut nothing = Commit::of_writes(Vec::new(), Timestamp::default());
         nothing.durability = Durability::Checkpoint;
         self.submit(nothing, true).await.map(drop)
     }

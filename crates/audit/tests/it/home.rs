@@ -19,8 +19,8 @@ pub(crate) fn key(seed: u8) -> SigningKey {
 }
 
 pub(crate) fn commit(run: &str, seq: u64, body: &str) -> Commit {
-    let mut commit = Commit::new(run.parse::<RunId>().unwrap(), seq);
-    commit.records.push(Unsealed::new(Timestamp::from_millis(1000), "call", body.into()));
+    let mut commit = Commit::new(run.parse::<RunId>().unwrap(), seq, Timestamp::from_millis(1000));
+    commit.records.push(Unsealed::new(commit.at, "call", body.into()));
     commit
 }
 

@@ -201,7 +201,7 @@ async fn expired_entries_are_swept_and_overwritten() {
     ledger.commit(first).await.unwrap();
     for (run, left) in [(B, 5), ("kernel", 1)] {
         let mut later = commit(run, 0, "{}");
-        later.records[0].at = Timestamp::from_millis(2000);
+        later.at = Timestamp::from_millis(2000);
         ledger.commit(later).await.unwrap();
         let count = home.connect().query_row("SELECT count(*) FROM entries", [], |row| row.get(0));
         assert_eq!(count.ok(), Some(left));

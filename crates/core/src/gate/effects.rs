@@ -4,7 +4,7 @@ use super::Gate;
 use super::lane::{Draft, Head};
 use crate::{
     ApprovalId, Change, Commit, Counter, Digest, Durability, Entry, Event, HeldCall, Memo,
-    PrincipalId, Recall, Record, RunId, Seen, Status, Timestamp, Verdict, Write, json,
+    PrincipalId, Recall, Record, RunId, Seen, Status, Verdict, Write, json,
 };
 
 /// Calls that wait for a person: `held/<run>/<seq>`.
@@ -40,11 +40,10 @@ impl Gate {
         &self,
         head: &mut Head,
         commit: &mut Commit,
-        at: Timestamp,
         draft: &Draft,
         record: &Record,
     ) {
-        let (run, seq) = (commit.run, head.state.version());
+        let (run, at, seq) = (commit.run, commit.at, head.state.version());
         let (principal, family) = (head.state.principal().id(), head.state.family());
         let writes = &mut commit.writes;
         let put = |key, value, expires| Write::Put(Entry::new(key, value, expires));

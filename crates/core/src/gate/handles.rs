@@ -87,9 +87,9 @@ impl Gate {
         let (call, expires, mut bytes) = (handle.id.call(), handle.expires, handle.bytes);
         let [index, place] = places(call.run(), &format!("{:020}", call.seq()));
         let [listing, _] = places(call.run(), "");
-        let mut commit = Commit::of_writes(Vec::new());
         let size = Entry::new(index, bytes.to_string(), Some(expires.after(REMEMBERED)));
         let now = self.parts.clock.now();
+        let mut commit = Commit::of_writes(Vec::new(), now);
         let older = self.parts.ledger.list(&listing, None, framing.handles + 64, now).await?;
         for (count, entry) in (2..).zip(older.iter().rev()) {
             bytes = bytes.saturating_add(entry.value.parse().unwrap_or(0));

@@ -211,7 +211,7 @@ impl Gate {
         for _ in 0..MAX_CONFLICTS {
             // The head is out of the cache while it runs ahead of the ledger.
             let mut head = self.or_load(run, cached.take()).await?;
-            let mut commit = Commit::new(run, head.state.version());
+            let mut commit = Commit::new(run, head.state.version(), self.parts.clock.now());
             if let Some(known) = &known {
                 commit.expects.push(known.expectation());
                 if let Some(order) = known.order_for(&head.state) {
@@ -244,7 +244,7 @@ impl Gate {
         commit: &mut Commit,
         draft: &Draft,
     ) -> Result<Committed, Error> {
-        let (run, at) = (commit.run, self.parts.clock.now());
+        let (run, at) = (commit.run, commit.at);
         match (head.state.version(), matches!(draft.event, Event::Open { .. })) {
             (0, false) => return Err(Error::UnknownRun(run)),
             (1.., true) => return Err(Error::RunExists(run)),
@@ -269,7 +269,7 @@ impl Gate {
         };
 
         let id = CallId::new(run, head.state.version());
-        self.add_effects(head, commit, at, draft, &record);
+        self.add_effects(head, commit, draft, &record);
         head.state.advance(at, &record);
         let (kind, body) = (record.event.kind(), json::text(&record));
         head.weigh(kind, &body);

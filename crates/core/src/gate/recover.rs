@@ -32,7 +32,7 @@ impl Gate {
             cleanup.push(Write::Clear(format!("{CUSTODY}{instance}/")));
         }
         if !cleanup.is_empty() {
-            ledger.commit(Commit::of_writes(cleanup)).await?;
+            ledger.commit(Commit::of_writes(cleanup, self.parts.clock.now())).await?;
         }
         Ok(closed)
     }

@@ -111,8 +111,8 @@ impl Gate {
         us: &Party,
         secret: bool,
     ) -> Result<(), Error> {
-        let expires = Some(self.parts.clock.now().after(sharing.window));
-        let mut contacts = Commit::of_writes(Vec::new());
+        let mut contacts = Commit::of_writes(Vec::new(), self.parts.clock.now());
+        let expires = Some(contacts.at.after(sharing.window));
         let unexpected =
             |host: &&crate::HostFact| !sharing.expected_hosts.iter().any(|one| one.matches(host));
         let hosts: Vec<_> = live.facts.hosts().filter(unexpected).collect();

@@ -51,7 +51,7 @@ impl<'a> Vault<'a> {
         remove: &[&str],
         put: &[(&str, &[u8], Option<Timestamp>)],
     ) -> Result<(), Fault> {
-        let mut commit = Commit::of_writes(Vec::new());
+        let mut commit = Commit::of_writes(Vec::new(), self.parts.clock.now());
         commit.durability = Durability::Power;
         commit.writes.extend(remove.iter().map(|key| Write::Remove(self.place(key))));
         for (key, value, expires) in put {

@@ -27,7 +27,7 @@ fn run(number: u8) -> RunId {
 }
 
 fn commit(run: RunId, version: u64, kinds: &[&str]) -> Commit {
-    let mut commit = Commit::new(run, version);
+    let mut commit = Commit::new(run, version, Timestamp::from_millis(1000));
     let record = |kind: &&str| Unsealed::new(Timestamp::from_millis(1000), *kind, "{}".into());
     commit.records = kinds.iter().map(record).collect();
     commit

@@ -191,7 +191,8 @@ impl Feed {
         if writes.is_empty() {
             return;
         }
-        if let Err(error) = self.ledger.commit(Commit::of_writes(writes)).await {
+        // A backlog never expires, so any time will do.
+        if let Err(error) = self.ledger.commit(Commit::of_writes(writes, Timestamp::default())).await {
             self.is_saved.store(true, Ordering::Relaxed);
             tracing::warn!(sink = self.name.as_deref(), %error, "a sink's backlog could not be saved");
         }

@@ -84,7 +84,7 @@ async fn the_ledger_shows_no_value_and_a_moved_one_does_not_open() {
 
     let mut values = kernel.ledger().list("vault/", None, 99, kernel.now()).await.unwrap();
     values.retain(|entry| entry.key.contains("/value/"));
-    let mut commit = Commit::new(RunId::KERNEL, 0);
+    let mut commit = Commit::new(RunId::KERNEL, 0, kernel.now());
     let moved = values.iter().zip(values.iter().cycle().skip(1));
     commit
         .writes

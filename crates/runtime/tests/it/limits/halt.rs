@@ -46,7 +46,7 @@ async fn a_halt_stops_a_run_that_it_was_never_written_into() {
     // As a halt leaves it when the process that ordered it dies before reaching any run.
     let halted = json!({"number": 0, "halted": true, "by": "dana", "reason": "a leak", "at": 0});
     let entry = Entry::new("epoch".into(), halted.to_string(), None);
-    kernel.ledger().commit(Commit::of_writes(vec![Write::Put(entry)])).await.unwrap();
+    kernel.ledger().commit(Commit::of_writes(vec![Write::Put(entry)], kernel.now())).await.unwrap();
 
     run.call(read("docs/a.txt")).await.denied(Code::RunHalted, "a leak");
     assert_replays(&kernel, &run).await;
