@@ -168,7 +168,8 @@ impl Builder {
     }
 
     /// Takes over the ledger, the keys and the [added](Self::sink) sinks of `kernel`, as when the
-    /// policy is loaded again. Both kernels can serve the same runs.
+    /// policy is loaded again. Both kernels can serve the same runs, and [recover](Kernel::recover)
+    /// what the other left open.
     pub fn succeeding(self, kernel: &Kernel) -> Self {
         Self { predecessor: Some(kernel.clone()), ..self }
     }
@@ -289,7 +290,8 @@ impl Builder {
         let mut parts = Parts::new(policy, ledger, firewall, tracker, tokens, clock, key, places);
         parts.protected = spellings.of(&self.protected);
         (parts.checker, parts.observe) = (self.checker, self.observe);
-        Ok(Kernel::new(Gate::new(parts), registry, tee, self.approver))
+        let gate = self.predecessor.iter().fold(Gate::new(parts), |new, old| new.succeeding(&old.0.gate));
+        Ok(Kernel::new(gate, registry, tee, self.approver))
     }
 
     fn stores(&mut self) -> Result<Stores, Error> {

@@ -93,9 +93,9 @@ impl Kernel {
         self.detached(async move |shared| Ok(shared.gate.notice(run, &text).await?)).await
     }
 
-    /// Closes the calls that dead processes left unfinished, and this kernel's own whose end could
-    /// not be recorded, and returns them. Opening the first run does this by itself. A process that
-    /// outlives others on its ledger should do it now and then.
+    /// Closes the calls that dead processes left unfinished, and this kernel's own that a failure
+    /// of the ledger left open, and returns them. Opening the first run does this by itself. A
+    /// process that lives long should do it now and then.
     pub async fn recover(&self) -> Result<Vec<CallId>, Error> {
         self.detached(async |shared| Ok(shared.gate.recover().await?)).await
     }

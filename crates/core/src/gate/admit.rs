@@ -50,7 +50,8 @@ impl Gate {
         };
         match (committed.record.event, prepared) {
             (Event::Call(recorded), Ok(prepared)) => {
-                let admitted = Box::new(Admitted { allowed, recorded, request });
+                let claim = committed.claim;
+                let admitted = Box::new(Admitted { allowed, recorded, request, claim });
                 Ok(Reply::Done(Authorized { gate: self, admitted, prepared }))
             }
             _ => Ok(contradiction(allowed)),

@@ -13,9 +13,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use futures_channel::oneshot;
 use futures_util::future::{Either, select};
 
+use super::claim::Claim;
 use super::{Company, Gate, lock};
 use crate::{
-    Attempt, CallId, Commit, Error, Event, Input, LedgerError, Lineage, Memo, PrincipalId, Record,
+    Attempt, CallId, Change, Commit, Error, Event, Input, LedgerError, Lineage, Memo, PrincipalId, Record,
     RunId, RunState, Stored, Unsealed, Write, json, step,
 };
 
@@ -50,6 +51,8 @@ pub(super) struct Committed {
     pub(super) record: Record,
     /// The runs that must hear of it.
     pub(super) ancestors: Vec<RunId>,
+    /// If it admits a call that this process is to run.
+    pub(super) claim: Option<Claim>,
 }
 
 /// What never changes about a run.
@@ -117,7 +120,8 @@ impl Gate {
         if committed.ancestors.is_empty() {
             return Ok(committed);
         }
-        Box::pin(self.tell_ancestors(committed)).await
+        let admitted = committed.claim.is_some().then_some(committed.id);
+        Box::pin(self.tell_ancestors(committed)).await.inspect_err(|_| self.doubt(admitted))
     }
 
     pub(super) async fn submit_alone(&self, run: RunId, draft: Draft) -> Result<Committed, Error> {
@@ -218,7 +222,7 @@ impl Gate {
                     self.append(&mut head, &mut commit, &order.into())?;
                 }
             }
-            let results = drafts.iter().map(|d| self.append(&mut head, &mut commit, d)).collect();
+            let results: Vec<_> = drafts.iter().map(|d| self.append(&mut head, &mut commit, d)).collect();
             let stored = if commit.records.is_empty() {
                 Ok(Vec::new())
             } else {
@@ -231,7 +235,11 @@ impl Gate {
                 }
                 Err(LedgerError::Conflict) if heeds => known = Some(self.read_epoch().await?),
                 Err(LedgerError::Conflict) => {}
-                Err(other) => return Err(other.into()),
+                Err(other) => {
+                    let admitted = results.iter().flatten().filter(|one| one.claim.is_some());
+                    self.doubt(admitted.map(|one| one.id));
+                    return Err(other.into());
+                }
             }
         }
         Err(LedgerError::Conflict.into())
@@ -274,6 +282,8 @@ impl Gate {
         let (kind, body) = (record.event.kind(), json::text(&record));
         head.weigh(kind, &body);
         commit.records.push(Unsealed::new(at, kind, body));
-        Ok(Committed { id, record, ancestors: head.state.lineage().ancestors.clone() })
+        let begins = record.changes.iter().any(|change| matches!(change, Change::Began(Some(_))));
+        let claim = begins.then(|| Claim::new(id));
+        Ok(Committed { id, record, ancestors: head.state.lineage().ancestors.clone(), claim })
     }
 }

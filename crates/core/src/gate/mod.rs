@@ -2,6 +2,7 @@
 
 mod admit;
 mod checks;
+mod claim;
 mod company;
 mod dry_run;
 mod effects;
@@ -21,7 +22,6 @@ mod scrub;
 mod sharing;
 mod vault;
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 pub use company::Company;
@@ -34,7 +34,7 @@ pub(crate) use scrub::Scrubber;
 pub use vault::Vault;
 
 use crate::{
-    CallId, Checker, Clock, Digest, Error, Fact, Facts, Firewall, Ledger, LedgerKey, PathPattern,
+    Checker, Clock, Digest, Error, Fact, Facts, Firewall, Ledger, LedgerKey, PathPattern,
     Places, PolicyEngine, Recall, RunId, SEMANTICS, TokenProvider, Tracker, json, lock,
 };
 
@@ -54,8 +54,7 @@ pub struct Gate {
     policy: (String, Digest),
     lanes: lane::Lanes,
     epoch: Mutex<Arc<halt::KnownEpoch>>,
-    /// The calls that ran here, and whose end could not be recorded.
-    unrecorded: Mutex<BTreeSet<CallId>>,
+    loose_ends: Arc<recover::LooseEnds>,
 }
 
 /// What a gate is made of.
@@ -137,8 +136,15 @@ impl Gate {
             "tracker": parts.tracker.resolved(),
         }));
         let digest = crate::Record::policy_digest(&stored);
-        let (lanes, epoch, unrecorded) = Default::default();
-        Self { parts, policy: (stored, digest), lanes, epoch, unrecorded }
+        let (lanes, epoch, loose_ends) = Default::default();
+        Self { parts, policy: (stored, digest), lanes, epoch, loose_ends }
+    }
+
+    /// Shares with `old`, a gate on the same opening of the ledger, what is left to recover.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn succeeding(self, old: &Self) -> Self {
+        Self { loose_ends: old.loose_ends.clone(), ..self }
     }
 
     /// What it is made of.

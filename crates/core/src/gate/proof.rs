@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
 
+use super::claim::Claim;
 use super::{Gate, Permit};
 use crate::{
     Allowed, Attempt, CallId, CapabilityId, Extent, Fault, FaultKind, Filtered, Handle, Labels,
@@ -27,6 +28,7 @@ pub(super) struct Admitted {
     pub(super) allowed: Allowed,
     pub(super) recorded: Box<Attempt>,
     pub(super) request: Request,
+    pub(super) claim: Option<Claim>,
 }
 
 impl Authorized<'_> {

@@ -67,10 +67,10 @@ impl Delivered {
 impl Gate {
     /// Opens a driver's result, and commits the end of its call.
     pub async fn release(&self, raw: RawResult) -> Result<Released, Error> {
-        let Admitted { allowed, recorded, mut request } = *raw.admitted;
+        let Admitted { allowed, recorded, mut request, claim: _until_the_end } = *raw.admitted;
         let call = allowed.call;
         let unrecorded = |source| {
-            super::lock(&self.unrecorded).insert(call);
+            super::lock(&self.loose_ends.unrecorded).insert(call);
             Error::Unrecorded { call, source: Box::new(source) }
         };
         let (result, succeeded, labels) = match raw.result {

@@ -14,6 +14,8 @@ struct Flaky {
     ledger: Arc<MemoryLedger>,
     name: &'static str,
     fails_in: AtomicUsize,
+    /// The commit that fails is applied, and only its answer is lost.
+    lands: AtomicBool,
     others_live: AtomicBool,
 }
 
@@ -23,6 +25,7 @@ impl Flaky {
             ledger: ledger.clone(),
             name,
             fails_in: usize::MAX.into(),
+            lands: false.into(),
             others_live: true.into(),
         })
     }
@@ -32,6 +35,9 @@ impl Flaky {
 impl Ledger for Flaky {
     async fn commit(&self, commit: Commit) -> Result<Vec<Stored>, LedgerError> {
         if self.fails_in.fetch_sub(1, SeqCst) == 0 {
+            if self.lands.load(SeqCst) {
+                self.ledger.commit(commit).await?;
+            }
             return Err(LedgerError::unavailable("the disk is full"));
         }
         self.ledger.commit(commit).await
@@ -280,7 +286,59 @@ async fn a_call_whose_end_was_lost_is_closed_once_the_ledger_is_back() {
     assert!(error.to_string().contains("could not be recorded"), "{error}");
     drop(run.call(read("docs/a.txt")).await.allowed());
 
+    let kernel = world.builder(ALLOW_ALL).succeeding(&kernel).build().unwrap();
     assert_eq!(kernel.recover().await.unwrap().len(), 1);
     assert_eq!(kernel.recover().await.unwrap(), []);
     assert_replays(&kernel, &run).await;
+}
+
+#[tokio::test]
+async fn an_admission_whose_answer_was_lost_is_closed_even_after_a_reload() {
+    let (world, ledger) = (World::new(), Flaky::on(&Arc::new(MemoryLedger::new()), "only"));
+    let old = world.builder(ALLOW_ALL).ledger(ledger.clone()).build().unwrap();
+    let run = open(&old, "ann").await;
+    let kernel = world.builder(ALLOW_ALL).succeeding(&old).build().unwrap();
+    ledger.lands.store(true, SeqCst);
+    ledger.fails_in.store(0, SeqCst);
+    run.call(write("lost.txt", "x")).await.unwrap_err();
+    drop(run.call(read("docs/a.txt")).await.allowed());
+
+    // A call of another test can put it off.
+    let closes = async || !kernel.recover().await.unwrap().is_empty();
+    for _ in 0..500 {
+        if closes().await {
+            break;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    assert_eq!(outcomes(&kernel, &run).await, [Outcome::Succeeded, Outcome::Unknown]);
+    assert!(!closes().await && !world.path("ws/lost.txt").exists());
+    assert_replays(&kernel, &run).await;
+}
+
+#[tokio::test]
+async fn a_live_call_in_the_place_of_a_failed_admission_is_left_alone() {
+    let (world, latch) = (World::new(), Arc::<Latch>::default());
+    let shared = Arc::new(MemoryLedger::new());
+    let (own, other) = (Flaky::on(&shared, "own"), Flaky::on(&shared, "other"));
+    let on = |ledger: &Arc<Flaky>| {
+        world.builder(ALLOW_ALL).driver(slow(&latch)).ledger(ledger.clone()).build().unwrap()
+    };
+    let kernel = on(&own);
+    // The clock stands still, so in this process the retry makes the very same record.
+    for retrying in [kernel.clone(), on(&own), on(&other)] {
+        let run = open(&kernel, "ann").await;
+        own.fails_in.store(0, SeqCst);
+        run.call(request("slow.go", json!({}))).await.unwrap_err();
+        assert_eq!(kernel.recover().await.unwrap(), []);
+
+        let again = retrying.run(run.id());
+        let live = tokio::spawn(async move { again.call(request("slow.go", json!({}))).await });
+        latch.begun.notified().await;
+        assert_eq!(kernel.recover().await.unwrap(), []);
+        latch.go.notify_one();
+        assert_eq!(live.await.unwrap().allowed().call().seq(), 1);
+        assert_eq!(kernel.recover().await.unwrap(), []);
+        assert_eq!(outcomes(&kernel, &run).await, [Outcome::Succeeded]);
+    }
 }
