@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use writgate_adapters::hook::{Event, Hook, Host, Response, first_folder};
-use writgate_runtime::{PolicyChoice, Preset};
+use writgate_runtime::{Home, PolicyChoice, Preset};
 
 use super::watch::Watch;
 use super::{Flags, pinned};
@@ -26,6 +26,7 @@ pub(super) fn serve(host: Host, given: Result<(Settings, Flags), String>) -> u8 
                  install {host}`"
             ));
         }
+        let home = settings.home().ok();
         let work = || {
             watch.end_after(flags.deadline.map_or(DEADLINE, Duration::from_secs_f64))?;
             let mut bytes = Vec::new();
@@ -33,8 +34,20 @@ pub(super) fn serve(host: Host, given: Result<(Settings, Flags), String>) -> u8 
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(answer(&watch, host, &bytes, settings, &flags))
         };
-        work().map_err(|error: Error| error.to_string())
+        work().map_err(|error: Error| discreet(error.to_string(), home.as_ref()))
     })
+}
+
+/// The model reads why it was blocked, and is not to learn where a shared ledger is. All the words
+/// go, as the server's own can name the user.
+fn discreet(why: String, home: Option<&Home>) -> String {
+    let place = home.map(|home| home.ledger_path().to_string_lossy());
+    if !place.is_some_and(|url| url.contains("://") && why.contains(&*url)) {
+        return why;
+    }
+    "the ledger's database cannot be used; the user can see why by running `writgate doctor` with \
+     this hook's --db and --keys"
+        .into()
 }
 
 async fn answer(

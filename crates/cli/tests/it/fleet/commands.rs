@@ -1,6 +1,6 @@
 //! The other commands on PostgreSQL, and the move from SQLite.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use serde_json::json;
@@ -114,9 +114,41 @@ fn hooks_on_two_machines_share_a_ledger_that_either_can_prune() {
     let after = second.json(&format!("audit verify {flags}"));
     assert!(after["records"].as_u64() < before["records"].as_u64(), "{after}");
 
+    server.run("ALTER ROLE owner PASSWORD 'another'");
+    let refused = hook(&first, "ws/docs/report.md");
     assert!(server.stop());
-    let blocked = hook(&first, "ws/docs/report.md");
-    assert!(blocked.contains("deny") && !blocked.contains(PASSWORD), "{blocked}");
+    for blocked in [refused, hook(&first, "ws/docs/report.md")] {
+        assert!(blocked.contains("deny"), "{blocked}");
+        assert_discreet(&blocked);
+    }
+}
+
+#[track_caller]
+fn assert_discreet(told: &str) {
+    let shows = ["127.0.0.1", "owner", PASSWORD].iter().any(|word| told.contains(word));
+    assert!(told.contains("writgate doctor") && !shows, "{told}");
+}
+
+#[test]
+fn the_proxy_does_not_say_where_its_ledger_is() {
+    let Some(server) = Server::start() else { return };
+    let machine = Machine::new();
+    let mut command = machine.command(&format!("mcp --builtin --db {}", server.url("")));
+    let mut proxy = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = proxy.stdin.take().unwrap();
+    let mut lines = BufReader::new(proxy.stdout.take().unwrap()).lines();
+    let mut ask = move |id: u8, method: &str, params: serde_json::Value| {
+        let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+        writeln!(input, "{request}").unwrap();
+        lines.next().unwrap().unwrap()
+    };
+    ask(1, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}}));
+    let read = json!({"name": "TOOLNAME", "arguments": {"path": "docs/report.md"}});
+    assert!(!ask(2, "tools/call", read.clone()).contains("Writgate failed"));
+    assert!(server.stop());
+    assert_discreet(&ask(3, "tools/call", read));
+    drop(ask);
+    proxy.wait().unwrap();
 }
 
 #[test]
