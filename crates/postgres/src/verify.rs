@@ -1,4 +1,4 @@
-use writgate_audit::{AuditError, Finding, FindingKind, Report, Verification, verify_ledger};
+use writgate_audit::{AuditError, Finding, FindingKind, MemoryLedger, Report, Verification, verify_ledger};
 
 use crate::database::Failure;
 use crate::{Address, PostgresError, PostgresLedger, mirror};
@@ -33,7 +33,10 @@ pub async fn verify_postgres(
     let opened = PostgresLedger::open_read_only(address);
     let mut report = match &opened {
         Ok(ledger) => examine(ledger, how).await?,
-        Err(PostgresError::Missing(_) | PostgresError::Foreign(_)) => Report::default(),
+        Err(PostgresError::Missing(_) | PostgresError::Foreign(_)) => {
+            // A copy of a log that `how` names still says that there should be one.
+            verify_ledger(&MemoryLedger::new(), "", how).await?
+        }
         Err(_) => return opened.map(|_| Report::default()),
     };
     let id = opened.as_ref().ok().map(PostgresLedger::id);

@@ -170,3 +170,25 @@ fn doctor_looks_into_the_database() {
     assert!(server.stop());
     assert_eq!(standing(&machine, "ledger"), "problem");
 }
+
+#[test]
+fn a_kept_checkpoint_shows_that_a_whole_ledger_is_gone() {
+    let Some(server) = Server::start() else { return };
+    for db in [server.url(""), "../state/ledger.db".into()] {
+        let machine = Machine::new();
+        machine.sidecar_with(POLICY, &format!("--db {db} --auth-token {HOST}")).open("ann");
+        let kept = machine.run(&format!("audit checkpoint --out ../kept.jsonl --db {db}"));
+        assert_eq!(kept.status, 0, "{}", kept.err);
+        let verify = || machine.run(&format!("audit verify --checkpoint ../kept.jsonl --db {db}"));
+        assert_eq!(verify().status, 0);
+
+        if db.contains("://") {
+            server.run("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+        } else {
+            std::fs::remove_file(machine.path("state/ledger.db")).unwrap();
+        }
+        let ran = verify();
+        assert!(ran.status == 1 && ran.out.contains("kept.jsonl"), "{}{}", ran.out, ran.err);
+        assert_eq!(Machine::new().run(&format!("audit verify --db {db}")).status, 2);
+    }
+}
