@@ -26,7 +26,7 @@ pub(super) fn serve(host: Host, given: Result<(Settings, Flags), String>) -> u8 
                  install {host}`"
             ));
         }
-        let home = settings.home().ok();
+        let db = settings.db.clone();
         let work = || {
             watch.end_after(flags.deadline.map_or(DEADLINE, Duration::from_secs_f64))?;
             let mut bytes = Vec::new();
@@ -34,14 +34,15 @@ pub(super) fn serve(host: Host, given: Result<(Settings, Flags), String>) -> u8 
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(answer(&watch, host, &bytes, settings, &flags))
         };
-        work().map_err(|error: Error| discreet(error.to_string(), home.as_ref()))
+        work().map_err(|error: Error| discreet(error.to_string(), db))
     })
 }
 
 /// The model reads why it was blocked, and is not to learn where a shared ledger is. All the words
 /// go, as the server's own can name the user.
-fn discreet(why: String, home: Option<&Home>) -> String {
-    let place = home.map(|home| home.ledger_path().to_string_lossy());
+fn discreet(why: String, db: Option<PathBuf>) -> String {
+    let home = db.map(|db| Home::at("").with_ledger(db));
+    let place = home.as_ref().map(|home| home.ledger_path().to_string_lossy());
     if !place.is_some_and(|url| url.contains("://") && why.contains(&*url)) {
         return why;
     }

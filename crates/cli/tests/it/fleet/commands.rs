@@ -143,7 +143,7 @@ fn the_proxy_does_not_say_where_its_ledger_is() {
         lines.next().unwrap().unwrap()
     };
     ask(1, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}}));
-    let read = json!({"name": "TOOLNAME", "arguments": {"path": "docs/report.md"}});
+    let read = json!({"name": "file_read", "arguments": {"path": "docs/report.md"}});
     assert!(!ask(2, "tools/call", read.clone()).contains("Writgate failed"));
     assert!(server.stop());
     assert_discreet(&ask(3, "tools/call", read));
