@@ -10,9 +10,8 @@ use writgate_runtime::core::{
 };
 use writgate_runtime::{Principal, Reply, Request, Run};
 
-use crate::credentials::confers;
 use crate::failure::{Failure, Shape, merge, respond, respond_with};
-use crate::fields::{Fields, missing};
+use crate::fields::{Fields, missing, recorded};
 use crate::intake::{Intake, Needs};
 use crate::route::{Field, Route};
 use crate::routes::Answered;
@@ -119,7 +118,7 @@ async fn request_capability(intake: Intake) -> Answered {
 async fn status(intake: Intake) -> Answered {
     let principal = match intake.require(Needs::Operator) {
         Ok(()) => intake.parse(None, |mut fields| fields.required("principalId")).await?,
-        Err(_) => principal(&intake).await?.id().clone(),
+        Err(_) => principal(&intake).await?.0.id().clone(),
     };
     let run = intake.app.kernel.find_standing(&principal).await?;
     let run = run.ok_or_else(|| Failure::not_found("that principal has made no call yet"))?;
@@ -158,27 +157,27 @@ fn describe_stop(stop: &Stop) -> Value {
     )
 }
 
-async fn principal(intake: &Intake) -> Result<Principal, Failure> {
-    intake.principal(intake.parse(None, |mut fields| fields.parsed("principalId")).await?).await
+/// Whom the caller speaks for, and the rest of its request.
+async fn principal(intake: &Intake) -> Result<(Principal, Fields), Failure> {
+    let read = |mut fields: Fields| Ok((fields.parsed("principalId")?, fields));
+    let (named, fields) = intake.parse(None, read).await?;
+    Ok((intake.principal(named).await?, fields))
 }
 
 /// The caller's standing run, and its request. One that is malformed is recorded in that run.
-async fn in_standing_run<T>(
+async fn in_standing_run<T: Send>(
     intake: &Intake,
     read: impl FnOnce(Fields) -> Result<T, Invalid>,
 ) -> Result<(Run, T), Failure> {
-    let principal = principal(intake).await?;
+    let (principal, fields) = principal(intake).await?;
     let run = intake.app.kernel.standing(principal.clone()).await?;
-    // It never ends by itself, and replacing it here would drop its labels and its quarantine.
-    if !confers(&principal, &*intake.app.opened_for(run.id()).await?) {
-        return Err(Failure::forbidden(format!(
-            "this principal's standing run has a role or an attribute that this credential does \
-             not give; an operator can replace it with `writgate runs end {}`",
-            run.id()
-        )));
+    intake.check_standing(run.id(), &principal).await?;
+    match read(fields).map_err(|why| why.to_string()) {
+        Ok(request) => Ok((run, request)),
+        Err(why) => {
+            Err(recorded(&intake.app.kernel, Some(run.id()), StatusCode::BAD_REQUEST, &why).await)
+        }
     }
-    let request = intake.parse(Some(&run), read).await?;
-    Ok((run, request))
 }
 
 fn request(mut fields: Fields) -> Result<Request, Invalid> {

@@ -212,13 +212,33 @@ impl Intake {
             Caller::Run(own) => *own == id,
             Caller::Anyone | Caller::Stranger => false,
         };
-        if allowed {
-            Ok(self.app.kernel.run(id))
-        } else {
-            Err(Failure::forbidden(
+        if !allowed {
+            return Err(Failure::forbidden(
                 "that credential is for another run or principal; send this run's",
-            ))
+            ));
         }
+        let run = self.app.kernel.run(id);
+        if let (Caller::Host(Some(own)), true) = (&self.caller, run.is_standing()) {
+            let principal = own.principal()?;
+            self.check_standing(id, &principal).await?;
+        }
+        Ok(run)
+    }
+
+    /// Refuses a standing run that was opened with more than `principal` now has. It never ends by
+    /// itself, and replacing it here would drop its labels and its quarantine.
+    pub(crate) async fn check_standing(
+        &self,
+        run: RunId,
+        principal: &Principal,
+    ) -> Result<(), Failure> {
+        if confers(principal, &*self.app.opened_for(run).await?) {
+            return Ok(());
+        }
+        Err(Failure::forbidden(format!(
+            "this principal's standing run has a role or an attribute that this credential does \
+             not give; an operator can replace it with `writgate runs end {run}`"
+        )))
     }
 
     /// Whom a host speaks for, given the `principalId` that its request names.

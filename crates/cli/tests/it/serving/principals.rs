@@ -86,6 +86,7 @@ fn a_standing_run_lends_no_role_that_was_withdrawn() {
         let status = sidecar.post("/status", OPERATOR, json!({"principalId": name})).1;
         let run = format!("/v1/runs/{}", text(&status["runId"]));
         assert_eq!(sidecar.get(&run, HOST).0, 403, "{name}");
+        assert_eq!(sidecar.get(&run, token).0, 403, "{name}");
         assert_eq!(sidecar.post(&format!("{run}/end"), OPERATOR, json!({})).0, 200);
         assert_eq!(execute(name, token), 200, "{name}");
     }
@@ -111,4 +112,30 @@ fn a_host_ends_its_own_quarantined_run_and_not_a_hooks() {
         let stands = if status == 200 { "ended" } else { "quarantined" };
         assert_eq!(sidecar.get(&run, OPERATOR).1["status"], stands);
     }
+}
+
+#[test]
+fn a_role_that_was_withdrawn_before_a_restart_is_lent_on_no_route() {
+    let machine = Machine::new();
+    for (roles, expected) in [("admin", 200), ("", 403), ("admin, more", 200)] {
+        machine
+            .write("keys.yaml", &format!("principals: [{{id: a, key: a-key, roles: [{roles}]}}]"));
+        let sidecar = serve(&machine, "--no-watch --principals ../keys.yaml");
+        let args = json!({"path": "docs/report.md"});
+        let body = json!({"toolClass": "file", "action": "read", "params": args});
+        assert_eq!(sidecar.post("/execute", "a-key", body).0, expected, "{roles}");
+        let run = text(&sidecar.post("/status", "a-key", json!({})).1["runId"]);
+        let body = json!({"capability": "file.read", "args": args});
+        let (status, reply) = sidecar.post(&format!("/v1/runs/{run}/calls"), "a-key", body);
+        assert_eq!(status, expected, "{roles}: {reply}");
+    }
+}
+
+#[test]
+fn a_malformed_call_is_recorded_in_the_standing_run() {
+    let machine = Machine::new();
+    machine.write("keys.yaml", "principals: [{id: a, key: a-key}]");
+    let sidecar = serve(&machine, "--no-watch --principals ../keys.yaml");
+    assert_eq!(sidecar.post("/execute", "a-key", json!({"toolClass": "file"})).0, 400);
+    assert_eq!(sidecar.post("/status", "a-key", json!({})).1["counters"]["deniedActions"], 1);
 }
