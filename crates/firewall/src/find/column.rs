@@ -29,6 +29,9 @@ struct Header<'t> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layout {
     Separated(u8),
+    /// Between bars and under a rule of `+--+`, as a database's client prints it.
+    Boxed,
+    /// Between bars, as in Markdown. Documents name and describe secrets more than they list them.
     Drawn,
 }
 
@@ -54,8 +57,9 @@ pub(crate) fn may_follow_heading(rest: &[u8]) -> bool {
 pub(crate) fn find(text: &[u8], at: usize, words: &Words, spans: &mut Vec<Span<'_>>) -> End {
     let mut start = at - head(text, at).iter().rev().take_while(|byte| in_header(**byte)).count();
     let is_line = matches!(head(text, start), [] | [.., b'\n']);
-    let Some(mut header) = is_line.then(|| Header::read(after(text, start), words)).flatten()
-    else {
+    let header = is_line.then(|| Header::read(after(text, start), words)).flatten();
+    let is_row = |header: &Header<'_>| header.layout == Layout::Boxed && is_in_grid(text, start);
+    let Some(mut header) = header.filter(|header| !is_row(header)) else {
         return End { at: at + run(after(text, at), in_header), open: None, in_row: false };
     };
     let mut cells = Vec::new();
@@ -67,7 +71,7 @@ pub(crate) fn find(text: &[u8], at: usize, words: &Words, spans: &mut Vec<Span<'
             }
             let end = match header.layout {
                 Layout::Separated(separator) => row(text, at, separator, &mut cells),
-                Layout::Drawn => drawn_row(text, at, &mut cells),
+                Layout::Boxed | Layout::Drawn => drawn_row(text, at, &mut cells),
             };
             is_whole = end.is_some();
             let width = header.columns.len();
@@ -102,7 +106,8 @@ impl<'t> Header<'t> {
             let mut cells = Vec::new();
             drawn_row(line, 0, &mut cells);
             let names = cells.into_iter().filter_map(|cell| line.get(cell)).map(without_unit);
-            (Layout::Drawn, names.collect(), rows)
+            let is_boxed = rule.trim_ascii_start().starts_with(b"+-");
+            (if is_boxed { Layout::Boxed } else { Layout::Drawn }, names.collect(), rows)
         } else {
             let separator = *line.iter().find(|byte| SEPARATORS.contains(byte))?;
             (Layout::Separated(separator), headings(line, separator, words)?, Some(below))
@@ -129,15 +134,13 @@ impl<'t> Header<'t> {
                     && judge::has_digit(value)
                     && value.iter().any(u8::is_ascii_alphabetic)
             };
-            // Documents draw tables that name and describe secrets, and tick them off.
-            let is_one_word = || !value.contains(&b' ');
-            let has_letters = || String::from_utf8_lossy(value).chars().any(char::is_alphanumeric);
             let fits = match (self.layout, kind) {
-                (Layout::Separated(_), Kind::Always) => value.len() >= 3,
                 (Layout::Drawn, Kind::Always) if holds(name, b"pass") => {
-                    value.len() >= 3 && has_letters()
+                    value.len() >= 3 && !is_remark(value, name)
                 }
-                (Layout::Drawn, Kind::Always) => is_mixed(6) && is_one_word(),
+                (Layout::Drawn, _) if value.contains(&b' ') || is_identifier(value) => false,
+                (Layout::Drawn, Kind::Always) => is_mixed(6),
+                (_, Kind::Always) => value.len() >= 3,
                 // A column called `token` or `pass` more often holds words, dates or counts.
                 _ => is_mixed(12),
             };
@@ -145,6 +148,35 @@ impl<'t> Header<'t> {
                 .then(|| Span::labelled(cell.clone(), NAME))
         })
     }
+}
+
+/// Whether the line at `start` follows a row and its rule, in a table that rules off every row.
+fn is_in_grid(text: &[u8], start: usize) -> bool {
+    let mut above = head(text, start).rsplit(|byte| *byte == b'\n').skip(1).map(<[u8]>::trim_ascii);
+    above.next().is_some_and(|rule| rule.starts_with(b"+"))
+        && above.next().is_some_and(|row| row.starts_with(b"|"))
+}
+
+/// Whether a cell under `name` says something about a password: a tick, a word such as `Supported`,
+/// a phrase, an aside or a link.
+fn is_remark(value: &[u8], name: &[u8]) -> bool {
+    let is_title = matches!(value, [b'A'..=b'Z', rest @ ..] if rest.iter().all(u8::is_ascii_lowercase));
+    is_title
+        || matches!(value, [b'(' | b'[', .., b')'])
+        || value.contains(&b' ') && !holds(name, b"phrase")
+        || !String::from_utf8_lossy(value).chars().any(char::is_alphanumeric)
+}
+
+/// Whether `value` is words and short numbers joined up, as `S3_KEY` and `text-gray-500` are.
+fn is_identifier(value: &[u8]) -> bool {
+    let is_joint = |byte: &u8| b"_-./$".contains(byte);
+    let is_part = |part: &[u8]| {
+        let digits = part.iter().filter(|byte| byte.is_ascii_digit()).count();
+        part.len() <= 12
+            && part.iter().all(u8::is_ascii_alphanumeric)
+            && (digits <= 1 || digits == part.len() && digits <= 3)
+    };
+    value.iter().any(is_joint) && value.split(is_joint).all(is_part)
 }
 
 /// The names in `line`, unless it is something other than a list of headings.
