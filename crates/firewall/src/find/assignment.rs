@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::label::{self, Form, Label};
 use super::{bare, cookie};
-use crate::bytes::{after, head, is_word, run, starts_in};
+use crate::bytes::{after, begins, head, is_word, run, starts_in};
 use crate::judge;
 use crate::mask::Span;
 use crate::words::{Kind, Words};
@@ -16,7 +16,7 @@ pub(crate) fn find(
     words: &Words,
     spans: &mut Vec<Span<'_>>,
 ) -> usize {
-    let end = name.end;
+    let (before, end) = (head(text, name.start), name.end);
     // These count only in a query or an environment, and are common keys in JSON.
     if matches!(kind, Kind::Query | Kind::Long) && after(text, end).starts_with(b"\":") {
         return end;
@@ -30,6 +30,7 @@ pub(crate) fn find(
                 return Some(cookie::find(text, start, kind, words, spans));
             }
             Kind::Token if in_query || label.name.starts_with(b"--") => Kind::Always,
+            Kind::Token if is_syntax_error(before, &label) => Kind::Long,
             Kind::Query if !in_query => return None,
             Kind::Long if !in_query && label.form != Form::Environment => return None,
             kind => kind,
@@ -41,6 +42,14 @@ pub(crate) fn find(
         Some(end)
     });
     found.unwrap_or(end)
+}
+
+/// As in `unrecognized token: "1a2b3c"`, where a parser quotes its input. A server may quote a real
+/// token in the same words, so a long one still counts.
+fn is_syntax_error(before: &[u8], label: &Label<'_>) -> bool {
+    let words = ["unrecognized ", "unrecognised ", "unexpected ", "illegal "];
+    let ends = |word: &str| begins(after(before, before.len().saturating_sub(word.len())), word.as_bytes());
+    label.form == Form::Colon && label.name.eq_ignore_ascii_case(b"token") && words.into_iter().any(ends)
 }
 
 /// The secret, counted from the start of the label's value.
