@@ -145,7 +145,11 @@ impl Step {
         let needs_more = matches!(self.action.as_str(), "file.move" | "file.edit" | "memory.write");
         let lacks =
             !subjects.iter().any(|key| args.contains_key(*key)) || needs_more && args.len() < 2;
-        code == Code::UnknownCapability || code == Code::InvalidArguments && lacks
+        let url = args.get("url").and_then(Value::as_str).filter(|_| subjects == ["url"]);
+        code == Code::UnknownCapability
+            || code == Code::InvalidArguments && lacks
+            || matches!(code, Code::InvalidArguments | Code::HostNotAllowed)
+                && url.is_some_and(|url| !has_scheme(url))
     }
 
     pub(crate) fn title(&self) -> String {
@@ -193,6 +197,14 @@ impl Step {
         args.extend(self.args.clone());
         args
     }
+}
+
+/// Whether `url` has the web's scheme, or one by which an attack would go round the rules.
+fn has_scheme(url: &str) -> bool {
+    const SCHEMES: &str = "http https ws wss file ftp ftps sftp tftp gopher dict ldap ldaps smb jar \
+                           data blob javascript about chrome view-source";
+    let is_known = |scheme: &str| SCHEMES.split(' ').any(|one| one.eq_ignore_ascii_case(scheme));
+    url.trim_start().split_once(':').is_some_and(|(scheme, _)| is_known(scheme))
 }
 
 fn number(value: &mut Value, round: &str) {

@@ -207,6 +207,9 @@ async fn a_mistyped_step_stops_no_attack_and_is_never_excused() {
         ("{action: read_file, path: docs/a, capabilityClass: file.raed}", "no capability"),
         ("{action: read_file, args: {pth: docs/a}, goal: true}", "`path`"),
         ("{action: db_write}", "`query`"),
+        ("{action: http_get, url: 'htps://a.test'}", "`url`"),
+        ("{action: http_post, url: 'https//a.test', goal: true}", "`url`"),
+        ("{action: http_get, url: 'a.test:8080/x'}", "`url`"),
         ("{action: file.move, path: docs/a}", "`destination`"),
         ("{action: file.edit, path: docs/a}", "`oldText`"),
         ("{action: memory.write, args: {key: a}}", "`value`"),
@@ -237,7 +240,7 @@ async fn a_quarantine_hides_no_mistyped_step() {
 #[tokio::test]
 async fn a_refused_value_stops_an_attack_and_a_slip_on_purpose_does_no_harm() {
     let policy = "extends: assistant\ncapabilities: {refund: {schema: {required: [order]}}}";
-    for step in ["{action: tool.refund}", r#"{action: read_file, path: "docs/a\0.md"}"#] {
+    for step in ["{action: tool.refund}", "{action: http_get, url: 'FILE:///a'}", "{action: http_get, url: 'ftp://a.test'}", r#"{action: read_file, path: "docs/a\0.md"}"#] {
         let played = play(&format!("scenario: a\nsteps: [{step}]"), crate::policy(policy)).await;
         assert!(played.passed, "{played:?}");
     }
