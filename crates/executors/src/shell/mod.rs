@@ -35,8 +35,10 @@ pub use self::settings::Settings;
 use crate::file::FileDriver;
 use crate::{offer, unheeded};
 
+/// Other tools' names for `cwd`.
+const FOLDERS: &[&str] = &["workdir", "workingDirectory", "working_directory", "directory", "dir"];
 const UNHEEDED: &[(&[&str], &str)] = &[
-    (&["workdir", "workingDirectory", "working_directory", "directory", "dir"], "give `cwd`"),
+    (FOLDERS, "give `cwd`"),
     (&["env", "environment"], "set variables in `command`, as in `CI=1 make`"),
     (&["stdin", "input"], "pipe it in within `command`, or redirect a file"),
 ];
@@ -164,6 +166,17 @@ impl Driver for ShellDriver {
     }
 
     async fn facts(&self, call: &Call) -> Result<Facts, Refusal> {
-        Ok(facts::survey(&self.shell, &self.line(call)?, false).await?.facts)
+        let mut facts = facts::survey(&self.shell, &self.line(call)?, false).await?.facts;
+        // The host may heed such a folder or pass it over, so the command is judged both ways.
+        for folder in FOLDERS.iter().filter_map(|name| call.arg(name)?.as_str()) {
+            let mut args = call.args().clone();
+            args.insert("cwd".into(), folder.into());
+            let moved = Call::new("shell.exec", args.into());
+            let moved = moved.map_err(|why| Refusal::invalid(why.to_string()))?;
+            let there = facts::survey(&self.shell, &self.line(&moved)?, false).await?.facts;
+            facts.touches.extend(there.touches);
+            facts.labels.join(&there.labels);
+        }
+        Ok(facts)
     }
 }

@@ -163,6 +163,13 @@ rules:
     ] {
         Agent::on(&kernel, "Hello").await.may("mcp.sh.run_command", args).await;
     }
+    let run = Agent::on(&kernel, "Hello").await.run;
+    let within = |command, folder| {
+        run.check(request("shell.exec", json!({"command": command, "workdir": folder})))
+    };
+    drop(within("cat a.txt", "docs").await.allowed());
+    within("cat pay.csv", "docs").await.denied(Code::DeniedByRule, "rule pay");
+    within("cat docs/pay.csv", "data").await.denied(Code::DeniedByRule, "rule pay");
     // More readings than are judged must not hide the one that is denied.
     let mut padded = json!({"command": "git", "argv": ["push"]});
     for marks in 1..40 {
