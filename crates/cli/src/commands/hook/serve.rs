@@ -46,9 +46,7 @@ fn discreet(why: String, db: Option<PathBuf>) -> String {
     if !place.is_some_and(|url| url.contains("://") && why.contains(&*url)) {
         return why;
     }
-    "the ledger's database cannot be used; the user can see why by running `writgate doctor` with \
-     this hook's --db and --keys"
-        .into()
+    "the ledger's database cannot be used; ask the user to check this hook's --db and --keys".into()
 }
 
 async fn answer(
