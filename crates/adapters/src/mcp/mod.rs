@@ -173,6 +173,7 @@ impl Builder {
                 server.kind().into_iter().fold(kernel, |k, like| k.mcp_server(server.name(), like));
         }
         let (root, kernel) = (kernel.places()?.root().into(), kernel.build()?);
+        self.servers.iter().try_for_each(Server::check_program)?;
         Ok(Proxy(Arc::new(Shared {
             run: Standing::join(&kernel, &workspace, self.run, self.prompt).await?,
             kernel,

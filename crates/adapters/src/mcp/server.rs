@@ -1,6 +1,7 @@
 //! A server, as the operator describes it.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
@@ -38,6 +39,14 @@ pub(super) struct Command {
 pub(super) struct Address {
     pub(super) url: Url,
     pub(super) headers: HeaderMap,
+}
+
+impl Command {
+    pub(super) fn unstarted(&self, server: &str, cause: std::io::Error) -> Error {
+        let program = self.words.first().map_or("", String::as_str);
+        let action = format!("start `{program}` as the MCP server {server}");
+        Error::io(action, "check its name, its folder and PATH")(cause)
+    }
 }
 
 impl Server {
@@ -171,6 +180,27 @@ impl Server {
         };
         let real = |file: PathBuf| dunce::canonicalize(&file).into_iter().chain([file]);
         named.chain(program).flat_map(real).filter_map(top).collect()
+    }
+
+    /// Fails if its program is nowhere to be found, so that no run is opened in vain.
+    pub(super) fn check_program(&self) -> Result<(), Error> {
+        let (Transport::Command(command), Some(here)) = (&self.transport, self.working_folder())
+        else {
+            return Ok(());
+        };
+        let program = command.words.first().map_or("", String::as_str);
+        let own = command.env.iter().rfind(|(name, _)| name == "PATH");
+        let path = own.map(|(_, path)| OsString::from(path)).or_else(|| std::env::var_os("PATH"));
+        let is_in = |folder: PathBuf| here.join(folder).join(program).exists();
+        let is_found = if program.contains('/') {
+            is_in(PathBuf::new())
+        } else {
+            path.is_none_or(|path| std::env::split_paths(&path).any(is_in))
+        };
+        if is_found {
+            return Ok(());
+        }
+        Err(command.unstarted(&self.name, rustix::io::Errno::NOENT.into()))
     }
 
     pub(super) fn working_folder(&self) -> Option<PathBuf> {

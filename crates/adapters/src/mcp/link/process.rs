@@ -48,8 +48,7 @@ impl Process {
             process.current_dir(folder);
         }
         process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let action = format!("start `{program}` as the MCP server {}", exchange.post.name());
-        let failed = Error::io(action, "check its name, its folder and PATH");
+        let failed = |cause| command.unstarted(exchange.post.name(), cause);
         let mut child = process.kill_on_drop(true).spawn().map_err(failed)?;
 
         let ((input, lines), (stop, stopped)) = (mpsc::channel(BACKLOG), oneshot::channel());

@@ -143,3 +143,12 @@ fn a_server_that_outlasts_its_input_is_asked_to_stop_before_it_is_killed() {
     assert_eq!(Proxy::start(&machine, "-- /bin/sh ../deaf.sh").finish(), Some(0));
     assert!(machine.path("stopped").exists());
 }
+
+#[test]
+fn a_program_that_is_not_there_opens_no_run() {
+    let machine = Machine::new();
+    let ran = machine.command("mcp -- no-such-program").env("PATH", "/bin").output().unwrap();
+    assert!(String::from_utf8_lossy(&ran.stderr).contains("cannot start `no-such-program`"));
+    assert_eq!(ran.status.code(), Some(2));
+    assert!(!machine.run("runs list --json").out.contains("active"));
+}
