@@ -10,6 +10,9 @@
 #   never     operands and values that make it opaque
 #   like      an entry whose options it has too
 #
+# A subcommand of a `networked` program may have an entry, which then holds in its place. It is
+# marked `guarded`, so that an option which is not listed makes it networked again.
+#
 # Marks (on an option, they hold when it is given)
 #   reader       only reads                       offline      writes, but never uses the network
 #   changes      no longer only reads             informs      only prints something about itself
@@ -28,17 +31,18 @@
 #   whole        options are never clustered      bundled      the first word is options (`tar xf`)
 #   flag         takes no value                   attached     a value must be in the same word
 #   pair         takes a name before its value    inline       changes what is printed or read
-#   discards     destructive if it names files    keeps        `discards` does not hold
+#   discards     destructive if it names files    keeps        `discards` and `removes` do not hold
 #   sources      runs a script in this shell      searches     shows only what matches a pattern
 #   inverts      shows what does not match        only, skips  names the files to search, or not to
 #   fetches      downloads what it is to run      installed    projects have it, so not that
+#   typed        its value is one of `$types`     guarded      an unknown option is networked
 #
 # Roles
 #   text  read  write  folder (changes to it)  target (folder written)  archive
 #   maybe (may be a file)  revision (that, or REVISION:file)  keyed (if=, of=)
 #   code  script (a file of code)  module  sed  awk  placeholder
 #   url  remote (URL, host:path or file)  login (user@host)  host  port  method  refspec
-#   data (text or @file)  suffix (of a backup)  format (of printf)
+#   data (text or @file)  suffix (of a backup)  format (of printf)  setting (of Git)
 
 $variables:
   harmless: >-
@@ -48,6 +52,13 @@ $variables:
   idle: >-
     GIT_EDITOR=true GIT_EDITOR=: GIT_SEQUENCE_EDITOR=true GIT_SEQUENCE_EDITOR=: EDITOR=true
     GIT_PAGER=cat GIT_PAGER= PAGER=cat PAGER= GH_PAGER=cat GH_PAGER=
+    NODE_OPTIONS=--max-old-space-size=# NODE_OPTIONS=--max_old_space_size=#
+    NODE_OPTIONS=--experimental-vm-modules NODE_OPTIONS=--openssl-legacy-provider
+    NODE_OPTIONS=--enable-source-maps NODE_OPTIONS=--no-warnings
+  # Git's settings that name no program, file or host.
+  settings: >-
+    user.name=* user.email=* color.* advice.* core.quotepath=* init.defaultbranch=*
+    core.pager=cat core.pager= core.editor=true
   steering: >-
     PATH HOME IFS ENV CDPATH PWD OLDPWD SHELL SHELLOPTS BASH* PS0 PS1 PS2 PS4 PROMPT_COMMAND ZDOTDIR
     GLOBIGNORE EXECIGNORE POSIXLY_CORRECT RANDOM SRANDOM SECONDS LINENO OPTIND HISTCMD UID EUID PPID
@@ -58,6 +69,29 @@ $variables:
     PYTHONINSPECT PERL5* RUBYOPT NODE_OPTIONS *JAVA*_OPTIONS RUSTC *RUSTC*WRAPPER RUSTUP_HOME
     CARGO_HOME CARGO_ALIAS_* CARGO_*_RUNNER MAKEFLAGS MAKEFILES npm_config_* NPM_CONFIG_* DOCKER_HOST
     WRITGATE_*
+
+# How the names end that `rg --type` opens, in lower case. A type that is not here may open any.
+
+$types:
+  c cpp: .c .h .cc .hh .cpp .hpp .cxx .hxx .inl .in .cats
+  cs csharp: .cs
+  css: .css .scss
+  go: .go
+  html: .htm .html .ejs
+  java: .java .jsp .jspx .properties
+  js: .js .jsx .cjs .mjs .vue
+  json: .json .sarif composer.lock
+  kotlin: .kt .kts
+  md markdown: .md .markdown .mdown .mdwn .mkd .mkdn .mdx
+  php: .php .php3 .php4 .php5 .php7 .php8 .pht .phtml
+  py python: .py .pyi
+  ruby: .rb .rbw .rake .gemspec .irbrc config.ru gemfile rakefile
+  rust: .rs
+  sql: .sql .psql
+  swift: .swift
+  toml: .toml cargo.lock
+  ts typescript: .ts .tsx .cts .mts
+  yaml: .yaml .yml
 
 # The shell
 
@@ -338,9 +372,11 @@ rg:
     lists: -l --files-with-matches
     lists inverts: --files-without-match
     only text: -g --glob --iglob
+    typed text: -t --type
+    skips text: --type-add
     first lists names: --files
     text: >-
-      -A -B -C -d -j -m -M -r -t -T --type --type-not --type-add --context --color
+      -A -B -C -d -j -m -M -r -T --type-not --context --color
       --after-context --before-context --max-count --max-depth --max-columns --max-filesize --sort
       --replace
     first text: -e --regexp
@@ -533,9 +569,10 @@ git:
     folder: -C
     changes read: --git-dir --work-tree
     opaque: -p --paginate --exec-path
-    code: -c --config-env
+    setting: -c
+    code: --config-env
 
-git log, git show, git diff, git whatchanged, git shortlog, git rev-list, git diff-tree, git stash show, git stash list, git reflog show, git range-diff:
+git log, git show, git diff, git whatchanged, git shortlog, git rev-list, git diff-tree, git diff-index, git diff-files, git stash show, git stash list, git reflog show, git range-diff:
   is: reader
   operands: [revision]
   options:
@@ -558,12 +595,18 @@ git log, git show, git diff, git whatchanged, git shortlog, git rev-list, git di
     write: --output
     opaque: --ext-diff
 
-git status, git rev-parse, git describe, git merge-base, git name-rev, git show-ref, git for-each-ref, git ls-tree, git check-ignore, git count-objects, git cherry, git version, git worktree list:
+git status:
+  is: reader names
+  operands: [maybe]
+  like: git rev-parse
+  options: {inline: -v --verbose}
+
+git rev-parse, git show-branch, git check-attr, git describe, git merge-base, git name-rev, git show-ref, git for-each-ref, git ls-tree, git check-ignore, git count-objects, git cherry, git version, git worktree list:
   is: reader names
   operands: [maybe]
   options:
     flag: >-
-      -s -b -v -z -r -q -d -l -t -H --short --branch --porcelain --long --verbose --ignored --all
+      -a -s -b -v -z -r -q -d -l -t -H --short --branch --porcelain --long --verbose --ignored --all
       --untracked-files --show-toplevel --abbrev-ref --verify --quiet --git-dir --git-common-dir
       --is-inside-work-tree --show-prefix --symbolic-full-name --tags --heads --always --dirty --abbrev
       --is-ancestor --name-only --exact-match
@@ -661,7 +704,7 @@ git rebase:
   like: git merge
   options: {flag: -f, code: -x}
 
-git init, git apply, git am, git format-patch, git gc, git fsck, git notes, git archive, git bundle, git symbolic-ref, git hash-object, git update-index, git sparse-checkout:
+git init, git apply, git am, git format-patch, git gc, git fsck, git notes, git archive, git bundle, git symbolic-ref, git hash-object, git update-index, git sparse-checkout, git merge-tree, git verify-commit, git verify-tag:
   options:
     flag: -q --check --stat --cached --3way
     text: -b --format
@@ -678,7 +721,7 @@ git checkout:
 
 git restore:
   operands: [discards maybe write]
-  options: {keeps: -S --staged, destructive: -W --worktree, text: -s --source}
+  options: {flag: -q --quiet, keeps: -S --staged, destructive: -W --worktree, text: -s --source}
 
 git reset:
   is: offline names
@@ -693,7 +736,7 @@ git clean:
 git rm:
   is: offline removes
   operands: [write]
-  options: {flag: -q --cached, recursive: -r, destructive: -f --force}
+  options: {flag: -q --quiet --ignore-unmatch, keeps: --cached, recursive: -r, destructive: -f --force}
 
 git mv:
   is: offline copies recursive
@@ -761,6 +804,10 @@ rustup:
 rustup install, rustup update, rustup default, rustup toolchain, rustup component, rustup target, rustup self:
   is: networked
 
+rustup toolchain list, rustup component list, rustup target list:
+  is: guarded
+  options: {flag: -v --installed}
+
 rustup run:
   is: wrapper
   operands: [text]
@@ -811,14 +858,20 @@ uv, uv pip, poetry, pipenv, pdm, hatch, bundle:
 uv run, poetry run, pipenv run, pdm run, hatch run, bundle exec:
   is: wrapper
   options:
-    flag: -q --quiet --frozen --locked --no-sync --offline --all-extras --dev --no-project --active
-    text: -p --python --extra --group --package
+    flag: >-
+      -q --quiet --frozen --locked --no-sync --offline --all-extras --dev --no-project --active
+      --all-groups --all-packages --isolated --no-dev
+    text: -p --python --extra --group --package --only-group --no-group
     networked text: --with
     folder: --directory
     module: -m
 
-uv tool, uv python, uv publish, uv self, uvx, pipx, twine, conda, mamba, micromamba, poetry install, poetry add, poetry update, poetry lock, poetry publish, pipenv install, pdm install, pdm add, bundle install, bundle (alone), http.server:
+uv tool, uv python, uv publish, uv self, uvx, pipx, twine, conda, conda env, mamba, micromamba, poetry install, poetry add, poetry update, poetry lock, poetry publish, pipenv install, pdm install, pdm add, bundle install, bundle (alone), http.server:
   is: networked
+
+uv python list, uv python find, uv tool list, pipx list, conda list, conda env list, conda info:
+  is: guarded
+  options: {flag: --json --only-installed --envs, text: -n --name}
 
 # JavaScript
 
@@ -835,7 +888,15 @@ node, nodejs:
     maybe: -r --require --import --loader --env-file
     code: -e -p --eval --print
 
-npm, pnpm, yarn, bun:
+pnpm:
+  is: family
+  like: npm
+  options: {flag: -w --workspace-root --parallel --stream --no-bail}
+
+yarn workspace:
+  never: [add, remove, install, upgrade, up, dlx, exec, node, publish, npm]
+
+npm, yarn, bun:
   is: family
   options:
     flag: -s -r -g --silent --recursive --workspaces --if-present
@@ -852,28 +913,43 @@ npm ls, npm list, npm explain, npm root, pnpm list, pnpm ls, pnpm why:
 npm install, npm i, npm in, npm add, npm ci, npm it, npm install-test, npm update, npm up, npm upgrade, npm uninstall, npm publish, npm unpublish, npm view, npm info, npm show, npm search, npm audit, npm outdated, npm login, npm create, npm exec, npm x, npm pack:
   is: networked
 
-pnpm install, pnpm i, pnpm add, pnpm update, pnpm up, pnpm dlx, pnpm create, pnpm publish, pnpm audit, pnpm outdated, yarn (alone), yarn install, yarn add, yarn upgrade, yarn up, yarn dlx, yarn create, yarn publish, yarn info, yarn npm, bun install, bun i, bun add, bun update, bun x, bun create, bun publish, bunx, pnpx:
+pnpm install, pnpm i, pnpm add, pnpm update, pnpm up, pnpm dlx, pnpm create, pnpm publish, pnpm audit, pnpm outdated, yarn (alone), yarn install, yarn add, yarn upgrade, yarn up, yarn dlx, yarn create, yarn publish, yarn info, yarn npm, bun install, bun i, bun add, bun update, bun x, bun create, bun publish, pnpx:
   is: networked
 
 pnpm exec, yarn exec:
   is: wrapper
 
-npx:
+npx, bunx:
   is: wrapper fetches
   options:
-    flag: -q --quiet --no --no-install
+    flag: -q --quiet --no
+    installed: --no-install
     networked: -y --yes
     networked text: -p --package
     code: -c --call
 
-tsc, eslint, prettier, jest, vitest, mocha, vite, next, webpack, rollup, biome, playwright, esbuild, tsup, stylelint, turbo, nx, vue-tsc, svelte-check, ava, c8, nyc:
+tsc, eslint, prettier, jest, vitest, mocha, vite, next, webpack, rollup, biome, playwright, esbuild, tsup, stylelint, turbo, nx, vue-tsc, svelte-check, ava, c8, nyc, astro, nuxt, ng, svelte-kit, tailwindcss, postcss, sass, babel, cypress, knip, oxlint, typedoc:
   is: installed
+
+deno fmt, deno lint, deno task:
+  is: guarded
+  options: {flag: -q --quiet --check --fix}
+
+deno test, deno check, deno bench:
+  # As `cargo test` does, they run the project's code and may fetch what it depends on.
+  is: guarded
+  operands: [remote]
+  options:
+    flag: -q -A -R -W -E --quiet --allow-all --no-check --parallel --fail-fast --doc --frozen
+    attached: --allow-read --allow-write --allow-env
+    attached write: --coverage
+    text: --filter
 
 # Other languages and builds
 
 perl, ruby, php, lua, Rscript:
   is: interpreter
-  options: {flag: -w -n -p -l -a, informs: -v --version, attached: -i, code: -e -E -r -M}
+  options: {flag: -w -n -p -l -a, informs: -v --version, attached: -i, maybe: -I, code: -e -E -r -M}
 
 go, go mod:
   is: family
@@ -910,14 +986,14 @@ sqlite3:
   operands: [read write, code]
   options: {flag: -header -column -json -csv -readonly, code: -cmd -init}
 
-docker, podman, docker compose, docker-compose, docker container, docker image, docker volume, docker system:
+docker, podman, docker compose, docker-compose, docker container, docker image, docker volume, docker network, docker system:
   is: family closed
   options: {informs: -v --version, read: -f --file --env-file, text: -p --profile, networked url: -H --host}
 
-docker ps, docker images, docker logs, docker inspect, docker version, docker info, docker compose ps, docker compose logs, docker-compose ps, docker-compose logs, docker image ls, docker container ls, docker volume ls, podman ps, podman images:
+docker ps, docker images, docker logs, docker inspect, docker version, docker info, docker compose ps, docker compose logs, docker-compose ps, docker-compose logs, docker image ls, docker container ls, docker volume ls, docker network ls, docker history, docker stats, docker port, docker compose ls, docker compose version, podman ps, podman images:
   is: reader
   operands: [text]
-  options: {flag: -a -q -f -t --all --quiet --follow --no-trunc, text: -n --tail --since --format --filter}
+  options: {flag: -a -q -f -t --all --quiet --follow --no-trunc --no-stream, text: -n --tail --since --format --filter}
 
 docker build, docker pull, docker push, docker login, docker buildx, docker compose up, docker compose build, docker compose pull, docker-compose up, docker-compose build, podman build, podman pull, podman push:
   is: networked
@@ -1017,11 +1093,29 @@ nc, ncat, netcat, telnet:
 ping, dig, nslookup, host, traceroute, whois, nmap, ftp, http, https, aria2c, lynx, w3m, mail, sendmail, openssl, getent:
   is: networked
 
+openssl version, openssl rand:
+  is: guarded whole
+  operands: [text]
+  options: {flag: -a -hex -base64, write: -out}
+
+openssl dgst:
+  is: guarded whole
+  operands: [read]
+  options: {flag: -r -hex -binary -md5 -sha1 -sha256 -sha384 -sha512}
+
 gh, glab, aws, gcloud, gsutil, az, kubectl, helm, terraform, rclone, psql, mysql, redis-cli, mongosh, heroku, vercel, fly, open, xdg-open:
   is: networked
   options:
     text: -t -b --title --body --jq --json
     read: --body-file
+
+terraform fmt, terraform validate:
+  is: guarded whole
+  options: {flag: -check -recursive -no-color -json}
+
+helm lint:
+  is: guarded
+  options: {flag: --strict --quiet, remote: -f --values}
 
 claude, codex, cursor-agent, gemini:
   # Another agent, which talks to its model and may be started without any hook.
@@ -1029,3 +1123,11 @@ claude, codex, cursor-agent, gemini:
 
 apt, apt-get, dnf, yum, apk, pacman, brew, snap, gem, composer, deno, svn, hg:
   is: networked
+
+apt list, brew list, gem list, gem build:
+  is: guarded
+  options: {flag: --installed --versions --local}
+
+composer test, composer run, composer run-script, composer validate, composer dump-autoload:
+  is: guarded
+  options: {flag: -o -q --optimize --strict}

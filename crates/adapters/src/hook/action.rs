@@ -27,18 +27,6 @@ const FILE: &[&str] = &[
     "target_notebook",
 ];
 
-/// Ripgrep's commonest types of file, and the names that each picks.
-const TYPES: &[(&[&str], &str)] = &[
-    (&["go"], "*.go"),
-    (&["java"], "*.{java,jsp,jspx,properties}"),
-    (&["js"], "*.{js,jsx,vue,cjs,mjs}"),
-    (&["kotlin"], "*.{kt,kts}"),
-    (&["py", "python"], "*.{py,pyi}"),
-    (&["rust"], "*.rs"),
-    (&["swift"], "*.swift"),
-    (&["ts", "typescript"], "*.{ts,tsx,cts,mts}"),
-];
-
 /// A tool's call, as far as it is the same for every host. Paths are as the host wrote them.
 #[derive(Debug)]
 pub(super) enum Action {
@@ -54,6 +42,8 @@ pub(super) enum Action {
     /// Shows what matches in the files beneath each folder that its globs, if any, pick.
     Search {
         pattern: String,
+        /// One of ripgrep's types of file, which picks where no glob does.
+        kind: Option<String>,
         places: Vec<(String, Vec<String>)>,
     },
     Fetch(Vec<String>),
@@ -114,13 +104,14 @@ impl Action {
             }
             "Grep" | "grep_search" | "search_file_content" | "grep_files" => {
                 let globs = match name {
-                    "Grep" => text(input, &["glob"]).or_else(|| of_type(input)),
+                    "Grep" => text(input, &["glob"]),
                     _ => text(input, &["include_pattern"]),
                 };
                 let globs = separate(&globs.unwrap_or_default());
                 let pattern = text(input, &["pattern"]).unwrap_or_default();
                 Self::Search {
                     pattern,
+                    kind: text(input, &["type"]).filter(|_| name == "Grep" && globs.is_empty()),
                     places: folders().map(|one| (one, globs.clone())).collect(),
                 }
             }
@@ -129,7 +120,7 @@ impl Action {
                 let globs = lists.into_iter().flatten().flatten().filter_map(Value::as_str);
                 match Vec::from_iter(globs.map(|glob| split(".", glob))) {
                     places if places.is_empty() => Self::Lacking("file.search", "include"),
-                    places => Self::Search { pattern: String::new(), places },
+                    places => Self::Search { pattern: String::new(), kind: None, places },
                 }
             }
             "WebFetch" => Self::fetch(text(input, &["url"]).into_iter().collect()),
@@ -209,12 +200,6 @@ fn separate(globs: &str) -> Vec<String> {
         word.split(move |c| c == ',' && !has_braces)
     });
     parted.filter(|glob| !glob.is_empty()).map(String::from).collect()
-}
-
-/// The glob that a search's `type` stands for, if that is known.
-fn of_type(input: &Args) -> Option<String> {
-    let name = input.get("type")?.as_str()?;
-    TYPES.iter().find(|(names, _)| names.contains(&name)).map(|(_, glob)| (*glob).into())
 }
 
 /// The URLs in a sentence.

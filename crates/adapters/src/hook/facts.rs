@@ -125,7 +125,9 @@ impl Hook<'_> {
                     new.add_file(run, "file.read", path).await?;
                 }
             }
-            Action::Search { pattern, places } => new = self.search(run, pattern, places).await?,
+            Action::Search { pattern, kind, places } => {
+                new = self.search(run, pattern, kind.as_deref(), places).await?;
+            }
             Action::Fetch(urls) => {
                 let args = match urls.as_slice() {
                     [url] => json!({"url": url}),
@@ -266,6 +268,7 @@ impl Hook<'_> {
         &self,
         run: &Run,
         pattern: &str,
+        kind: Option<&str>,
         places: &[(String, Vec<String>)],
     ) -> Result<Translated, Error> {
         let path = places.first().map(|(path, _)| self.absolute(path));
@@ -275,6 +278,7 @@ impl Hook<'_> {
             let path = self.absolute(path);
             let path = self.places.expand(&path).unwrap_or(path);
             let only = globs.iter().flat_map(|glob| ["-g", glob]);
+            let only = only.chain(kind.into_iter().flat_map(|kind| ["-t", kind]));
             let words: Vec<&str> = only.chain(["-e", pattern, "--", &path]).collect();
             new.add(run, "shell.exec", json!({"executable": "rg", "args": words})).await?;
         }

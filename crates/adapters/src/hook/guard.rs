@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use writgate_inspect::shell::{FileUse, analyse};
+use writgate_inspect::shell::{Analysis, FileUse, analyse};
 use writgate_runtime::core::{
     Access, Code, CommandFact, Effect, Fact, Facts, FileFact, PathPattern, Refusal,
 };
@@ -85,9 +85,12 @@ impl Hook<'_> {
     fn own_file(&self, facts: &Facts, line: &str) -> Option<String> {
         let mut written = facts.files().filter(|file| file.access == Access::Write).peekable();
         let has_writes = written.peek().is_some();
-        let mut writes = if has_writes && !line.is_empty() { analyse(line).files } else { vec![] };
+        let found =
+            if has_writes && !line.is_empty() { analyse(line) } else { Analysis::default() };
+        // The driver looks around, so it may know of writes that the text alone does not show.
+        let (is_whole, mut writes) = (!found.is_opaque(), found.files);
         writes.retain(|used| used.access() == Access::Write);
-        let only_unpacks = self.only_unpacks(facts, &writes);
+        let only_unpacks = is_whole && self.only_unpacks(facts, &writes);
         let mut meant = facts.files().filter(|file| !only_unpacks || file.access == Access::Read);
         if let Some(file) = meant.find(|file| file.names().any(is_setting)) {
             return Some(file.path.clone());

@@ -7,10 +7,11 @@ use writgate_core::{
     Access, Call, Code, CommandFact, Concern, Driver, Effect, Fact, Facts, FileFact, Label,
     Refusal, Source,
 };
-use writgate_inspect::shell::{FileUse, Picks};
+use writgate_inspect::shell::{Analysis, FileUse, Picks};
 
 use super::beneath::{self, may_be_split, standing_out};
 use super::environment::Environment;
+use super::landmarks::PathRole;
 use super::line::Line;
 use super::survey::{Named, Survey};
 use super::{Shell, git, glob, scratch};
@@ -27,12 +28,7 @@ const PLAIN: &str = "\
     sha256sum tee touch mkdir rmdir rm cp mv chmod truncate";
 
 pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Result<Survey, Refusal> {
-    let mut found = if sandboxed { line.analyse().sandboxed() } else { line.analyse() };
-    // The line may itself make a name that `xargs` then takes for several.
-    if found.files.iter().any(|file| file.access() == Access::Write && may_be_split(&file.path)) {
-        let handed = found.files.iter_mut().filter_map(|file| file.picks.as_mut());
-        handed.for_each(|picks| *picks = Picks::Any);
-    }
+    let found = analysis(shell, line, sandboxed);
     let mut survey = Survey {
         facts: Facts::new(Effect::Execute),
         cwd: shell.places.root().into(),
@@ -87,6 +83,31 @@ pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Resul
         Some(refusal) => Err(refusal.with_facts(surveyor.survey.facts)),
         None => Ok(surveyor.survey),
     }
+}
+
+fn analysis(shell: &Shell, line: &Line, sandboxed: bool) -> Analysis {
+    let mut found = if sandboxed { line.analyse().sandboxed() } else { line.analyse() };
+    // What is opaque in the text may be clear on the spot. In a sandbox it needs no person anyway.
+    if !sandboxed
+        && found.is_opaque()
+        && let Ok(start) = shell.places.expand(line.cwd.as_deref().unwrap_or("."))
+        && let Ok(start) = dunce::canonicalize(start)
+    {
+        let closer = line.analyse_in(start);
+        if !closer.is_opaque() && !makes_split_name(&closer) {
+            found = closer;
+        }
+    }
+    if makes_split_name(&found) {
+        let handed = found.files.iter_mut().filter_map(|file| file.picks.as_mut());
+        handed.for_each(|picks| *picks = Picks::Any);
+    }
+    found
+}
+
+/// Whether the line may itself make a name that `xargs` or a loop then takes for several.
+fn makes_split_name(found: &Analysis) -> bool {
+    found.files.iter().any(|file| file.access() == Access::Write && may_be_split(&file.path))
 }
 
 /// The facts that the file driver gives for `path`.
@@ -195,6 +216,7 @@ impl Surveyor<'_> {
                 continue;
             }
             let recursive = recursive && Path::new(&file.path).is_dir();
+            let file = self.listed_folder(used, &file).unwrap_or(file);
             if recursive && !used.names_only && !self.sandboxed {
                 self.add_beneath(&file.path, used).await;
             }
@@ -205,6 +227,23 @@ impl Surveyor<'_> {
                 guessed: used.guessed,
             });
         }
+    }
+
+    /// `test -f .env` shows no more of a secret in the root than `ls -la` of its folder does, so
+    /// it is judged as that. A sandbox hides the file, and would give a false answer.
+    fn listed_folder(&self, used: &FileUse, file: &FileFact) -> Option<FileFact> {
+        let is = |role| self.shell.landmarks.with_role(role).any(|pattern| pattern.matches(file));
+        let path = Path::new(&file.path);
+        let is_listed = used.glanced
+            && !self.sandboxed
+            && file.asked.is_none()
+            && self.shell.places.is_in_root(&file.path)
+            && !path.is_dir()
+            && is(PathRole::Secret)
+            && !is(PathRole::Restricts)
+            && !is(PathRole::Protected);
+        let folder = path.parent().filter(|_| is_listed)?;
+        Some(FileFact::new(folder.to_str()?, Access::Read))
     }
 
     /// After `cd docs; cat ../a`, the analysis also lists the `../a` of a `cd` that failed. Where

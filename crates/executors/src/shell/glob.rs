@@ -55,7 +55,7 @@ pub(super) fn folder(start: &Path, pattern: &str) -> Option<PathBuf> {
     parts.all(|part| unescaped(part) != "..").then(|| start.join(folder))
 }
 
-fn is_wild(part: &str) -> bool {
+pub(super) fn is_wild(part: &str) -> bool {
     let mut characters = part.chars();
     while let Some(character) = characters.next() {
         match character {

@@ -1,15 +1,19 @@
 //! The arguments of a `shell.exec`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
 use writgate_core::{Call, Refusal};
-use writgate_inspect::shell::{self, Analysis};
+use writgate_inspect::shell::{self, Analysis, Surroundings};
 use writgate_sandbox::Command;
+
+use super::glob;
 
 /// Linux passes no longer argument to a program.
 const MAX_WORD: usize = (128 << 10) - 1;
+/// A loop over more names is judged on its pattern.
+const MAX_TURNS: usize = 64;
 
 /// What to run, where and for how long.
 pub(super) struct Line {
@@ -60,6 +64,16 @@ impl Line {
         }
     }
 
+    /// The same, knowing what lies in the `folder` where it starts.
+    pub(super) fn analyse_in(&self, folder: PathBuf) -> Analysis {
+        match &self.text {
+            Text::Script(script) => {
+                shell::analyse_in(script, Start { folder, room: glob::MAX_ENTRIES })
+            }
+            Text::Words(_) => self.analyse(),
+        }
+    }
+
     pub(super) fn mentions(&self, texts: &[&str]) -> bool {
         self.words().iter().any(|word| texts.iter().any(|text| word.contains(text)))
     }
@@ -97,6 +111,46 @@ impl Line {
                 Command::new(words.first().map_or("", String::as_str)).args(words.iter().skip(1))
             }
         }
+    }
+}
+
+/// What lies where a line starts.
+struct Start {
+    folder: PathBuf,
+    room: usize,
+}
+
+impl Surroundings for Start {
+    fn absolute(&self, folder: &str) -> Option<String> {
+        // Bash keeps the name of a link that `cd` went through.
+        let path: PathBuf = self.folder.join(folder).components().collect();
+        path.into_os_string().into_string().ok()
+    }
+
+    fn matches(&mut self, folder: &str, pattern: &str) -> Option<Vec<String>> {
+        // An older bash lets `.*` match `..`.
+        let is_dotted = |part: &str| part.starts_with('.') && glob::is_wild(part);
+        if pattern.contains("//") || pattern.split('/').any(is_dotted) {
+            return None;
+        }
+        let (is_absolute, slash) = (pattern.starts_with('/'), pattern.ends_with('/'));
+        let start = if is_absolute { "/".to_owned() } else { self.absolute(folder)? + "/" };
+        let paths = glob::expand(Path::new(&start), pattern, MAX_TURNS, &mut self.room)?;
+        let mut words = Vec::new();
+        for path in paths.iter().filter(|path| !slash || path.is_dir()) {
+            // What is not there is the pattern itself, as nothing matches.
+            path.symlink_metadata().ok()?;
+            let name =
+                path.to_str()?.strip_prefix(if is_absolute { "" } else { start.as_str() })?;
+            words.push(format!("{name}{}", if slash { "/" } else { "" }));
+        }
+        (!words.is_empty()).then_some(words)
+    }
+
+    fn tops(&self, folder: &str) -> Option<Vec<String>> {
+        let start = dunce::canonicalize(self.folder.join(folder)).ok()?;
+        let tops = start.ancestors().filter(|folder| folder.join(".git").exists());
+        tops.map(|top| top.to_str().map(String::from)).collect()
     }
 }
 

@@ -17,10 +17,16 @@ const MAX_VARIABLES: usize = 256;
 impl Walker {
     pub(super) fn builtin(&mut self, words: &[Word], setting: &Setting) -> Option<Outcome> {
         let (name, arguments) = words.split_first()?;
-        let name = name.exact().filter(|name| STATEFUL.contains(name))?;
+        let goes_back = match arguments {
+            [] => name.is("popd"),
+            [to] => name.is("cd") && to.is("-"),
+            _ => false,
+        };
+        let name = name.exact().filter(|name| goes_back || STATEFUL.contains(name))?;
         let mut findings = Findings::default();
         let mut outcome = Outcome::staying(&setting.folders);
         match name {
+            _ if goes_back => self.adrift = true,
             "cd" | "pushd" => match destination(name, arguments) {
                 Some(to) => outcome.passed = moved(&setting.folders, &to),
                 None => findings.doubt("the folder that it changes to is not known"),

@@ -1,6 +1,7 @@
 //! From a word as written to the words that the program gets.
 
 use super::harmless;
+use super::surroundings::splits;
 use super::syntax::{Node, Part, Redirect, Spelling, bare, is_name, is_number};
 use super::walk::{Folders, Walker};
 use super::word::{Kind, Word, escape, is_home};
@@ -68,7 +69,7 @@ impl Walker {
                 Part::Quoted(text) => Piece::Quoted(text.clone()),
                 Part::Number => Piece::Other(Word { text: "$?".into(), kind: Kind::Number }),
                 Part::Variable { name, quoted } => self
-                    .value(name, *quoted || whole)
+                    .value(name, *quoted || whole, folders)
                     .unwrap_or_else(|| unknown(format!("${name}"), *quoted)),
                 Part::Unknown { inner, quoted } => {
                     self.pieces(inner, folders, true);
@@ -82,7 +83,10 @@ impl Walker {
                     self.subshell(command, folders);
                     match document(command).filter(|_| *quoted || whole) {
                         Some(text) => Piece::Quoted(text.trim_end_matches('\n').into()),
-                        None => unknown("$(…)".into(), *quoted),
+                        None => harmless::prints_folder(command)
+                            .then(|| self.value("PWD", *quoted || whole, folders))
+                            .flatten()
+                            .unwrap_or_else(|| unknown("$(…)".into(), *quoted)),
                     }
                 }
             };
@@ -95,15 +99,15 @@ impl Walker {
     }
 
     /// The value that the line itself gave to `name`, where it stays one word.
-    fn value(&self, name: &str, quoted: bool) -> Option<Piece> {
+    fn value(&self, name: &str, quoted: bool, folders: &Folders) -> Option<Piece> {
         if name == "HOME" {
             return Some(Piece::Other(Word { text: "~".into(), kind: Kind::Home }));
         }
-        let word = self.variables.get(name)?;
-        let splits = word.text.is_empty() || word.text.contains([' ', '\t', '\n', '*', '?', '[']);
+        let here = if name == "PWD" { self.here(folders) } else { None };
+        let word = self.variables.get(name).or(here.as_ref())?;
         match word.kind {
             Kind::Number => Some(Piece::Other(word.clone())),
-            _ if splits && !quoted => None,
+            _ if !quoted && splits(&word.text) => None,
             Kind::Literal => Some(Piece::Quoted(word.text.clone())),
             Kind::Home | Kind::Glob(_) => Some(Piece::Other(word.clone())),
             _ => None,
@@ -191,7 +195,7 @@ fn assemble(pieces: &[Piece], globs: bool) -> Word {
         return word.clone();
     }
     let (mut text, mut pattern) = (String::new(), String::new());
-    let (mut home, mut glob, mut bracket, mut splits) = (false, false, false, false);
+    let (mut home, mut glob, mut bracket, mut several) = (false, false, false, false);
     let mut known = None;
     for (index, piece) in pieces.iter().enumerate() {
         let mut lose = |from: usize| known = known.or(Some(from));
@@ -214,7 +218,7 @@ fn assemble(pieces: &[Piece], globs: bool) -> Word {
                 pattern.push_str(bare);
             }
             Piece::Other(word) if word.kind != Kind::Home || !text.is_empty() => {
-                splits |= word.kind == Kind::Unknown;
+                several |= word.kind == Kind::Unknown;
                 lose(text.len());
             }
             Piece::Other(_) | Piece::Quoted(_) => {
@@ -225,7 +229,7 @@ fn assemble(pieces: &[Piece], globs: bool) -> Word {
         text.push_str(piece.text());
     }
     let kind = match known.or((home && !is_home(&text)).then_some(0)) {
-        Some(_) if splits || glob => Kind::Unknown,
+        Some(_) if several || glob => Kind::Unknown,
         Some(length) => Kind::Partial(length),
         None if glob && !home && text.starts_with('~') => Kind::Glob(format!("./{pattern}")),
         None if glob => Kind::Glob(pattern),

@@ -9,6 +9,8 @@ use std::sync::{LazyLock, OnceLock};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
+use super::syntax::is_number;
+
 const TEXT: &str = include_str!("../../policies/programs/commands.yaml");
 
 /// What is known of one program or subcommand.
@@ -36,9 +38,10 @@ pub(super) enum Mark {
     Inert, Family, Closed, Wrapper, Assigns, Appends, Shell, Interpreter, Whole, Bundled, Ordered,
     Recursive, Names, Lists, Here, Removes, InPlace, Sends, Saves, Copies, Extracts, Creates,
     Flag, Attached, First, Pair, Inline, Discards, Keeps, Fetches, Installed, Sources, Launches,
-    Searches, Inverts, Only, Skips,
+    Searches, Inverts, Only, Skips, Typed, Guarded,
     Text, Read, Write, Maybe, Revision, Folder, Target, Archive, Code, Script, Module, Sed, Awk,
     Url, Remote, Login, Host, Port, Data, Method, Placeholder, Keyed, Refspec, Suffix, Format,
+    Setting,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -117,24 +120,45 @@ pub(super) enum Variable {
 struct Variables {
     harmless: String,
     idle: String,
+    settings: String,
     steering: String,
 }
 
 static VARIABLES: LazyLock<Option<Variables>> = LazyLock::new(|| parse(entry("$variables")?));
 
-/// Whether this value only switches an editor or a pager off.
+/// Whether this value chooses no code to run, as one that switches a pager off.
 pub(super) fn is_idle(name: &str, value: Option<&str>) -> bool {
-    let is_it = |listed: &str| listed.split_once('=') == value.map(|value| (name, value));
-    VARIABLES.as_ref().is_some_and(|known| known.idle.split_ascii_whitespace().any(is_it))
+    let (Some(known), Some(value)) = (VARIABLES.as_ref(), value) else { return false };
+    let given = format!("{name}={value}");
+    known.idle.split_ascii_whitespace().any(|listed| match listed.strip_suffix('#') {
+        Some(front) => given.strip_prefix(front).is_some_and(is_number),
+        None => given == listed,
+    })
+}
+
+/// Whether Git's `-c` with this `name=value` chooses no code to run.
+pub(super) fn is_idle_setting(setting: &str) -> bool {
+    let Some((name, value)) = setting.split_once('=') else { return false };
+    let given = format!("{}={value}", name.to_ascii_lowercase());
+    VARIABLES.as_ref().is_some_and(|known| is_among(&given, &known.settings))
+}
+
+/// How the names end that `rg` opens for the type `name`.
+pub(super) fn endings_of(name: &str) -> Option<Vec<String>> {
+    let types: BTreeMap<String, String> = parse(entry("$types")?)?;
+    let (_, endings) = types.iter().find(|(names, _)| is_among(name, names))?;
+    Some(endings.split_ascii_whitespace().map(String::from).collect())
+}
+
+fn is_among(name: &str, patterns: &str) -> bool {
+    patterns.split_ascii_whitespace().any(|pattern| match pattern.split_once('*') {
+        Some((front, back)) => name.starts_with(front) && name.ends_with(back),
+        None => name == pattern,
+    })
 }
 
 pub(super) fn variable(name: &str) -> Variable {
-    let among = |patterns: &str| {
-        patterns.split_ascii_whitespace().any(|pattern| match pattern.split_once('*') {
-            Some((front, back)) => name.starts_with(front) && name.ends_with(back),
-            None => name == pattern,
-        })
-    };
+    let among = |patterns: &str| is_among(name, patterns);
     match &*VARIABLES {
         Some(known) if among(&known.harmless) => Variable::Harmless,
         Some(known) if !among(&known.steering) => Variable::Unknown,
@@ -153,7 +177,7 @@ mod tests {
         let whole: serde_yaml::Mapping = serde_yaml::from_str(TEXT).unwrap();
         assert_eq!(whole.len(), ENTRIES.len());
         let mut names = BTreeSet::new();
-        for entry in ENTRIES.iter().filter(|entry| entry.names != "$variables") {
+        for entry in ENTRIES.iter().filter(|entry| !entry.names.starts_with('$')) {
             let known: Program = serde_yaml::from_str(entry.body)
                 .unwrap_or_else(|error| panic!("{}: {error}", entry.names));
             assert!(entry.names.split(", ").all(|name| names.insert(name)), "{}", entry.names);

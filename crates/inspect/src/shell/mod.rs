@@ -14,6 +14,7 @@ mod program;
 mod scan;
 mod scripts;
 mod search;
+mod surroundings;
 mod syntax;
 mod walk;
 mod word;
@@ -26,6 +27,8 @@ use writgate_core::{Access, CommandFact, HostFact};
 pub use self::picks::Picks;
 #[doc(hidden)]
 pub use self::search::Search;
+#[doc(hidden)]
+pub use self::surroundings::Surroundings;
 use self::walk::Walker;
 use self::word::Word;
 
@@ -103,6 +106,9 @@ pub struct FileUse {
     pub recursive: bool,
     /// Only names, sizes and times are looked at, as by `ls` or `find`.
     pub names_only: bool,
+    /// Its command only reads, and shows no more of it than a listing of its folder would.
+    #[doc(hidden)]
+    pub glanced: bool,
     /// The word may be no file at all: it looks like a path, or stands where one could.
     pub guessed: bool,
     /// It is searched, so of what lies beneath it only the files that match are shown.
@@ -132,6 +138,15 @@ impl FileUse {
 /// Analyses `line` as `bash -c` would run it.
 pub fn analyse(line: &str) -> Analysis {
     let mut walker = Walker::default();
+    walker.script(line, true, &walk::start());
+    walker.finish(line)
+}
+
+/// The same, for a caller that can tell what lies where the line starts.
+#[doc(hidden)]
+pub fn analyse_in(line: &str, surroundings: impl Surroundings + 'static) -> Analysis {
+    let mut walker = Walker::default();
+    walker.surroundings = Some(Box::new(surroundings));
     walker.script(line, true, &walk::start());
     walker.finish(line)
 }

@@ -5,7 +5,7 @@ use super::options::Arguments;
 use super::program::{Findings, UNKNOWN_ARGUMENT};
 use super::syntax::is_number;
 use super::word::{Kind, Listing, Word, file_name, join};
-use super::{FileUse, MAX_WORDS, Picks, Search, scripts};
+use super::{FileUse, MAX_WORDS, Picks, Search, knowledge, scripts};
 
 /// Reading or writing these touches no file.
 const STREAMS: &[&str] = &[
@@ -48,6 +48,8 @@ impl Findings {
                 }
             }
         }
+        // An option that is not known may undo it, as `--no-cached` does.
+        marks.0.retain(|mark| *mark != Mark::Keeps || !arguments.unsure);
         let port = program.operands.iter().position(|operand| operand.has(Mark::Port));
         let port = port.and_then(|index| arguments.operands.get(index).copied());
         let mode = Mode { marks, port: arguments.value(Mark::Port).or(port) };
@@ -58,7 +60,8 @@ impl Findings {
             return;
         }
         self.changes |= !reads || mode.has(Mark::Changes) || arguments.unsure;
-        self.networked |= mode.has(Mark::Networked);
+        self.networked |=
+            mode.has(Mark::Networked) || (mode.has(Mark::Guarded) && arguments.unsure);
         self.destructive |= mode.has(Mark::Destructive);
         let values = arguments.options.iter().filter_map(|(_, value)| value.as_ref());
         let mut given = values.chain(arguments.operands.iter().copied());
@@ -197,7 +200,7 @@ impl Findings {
     fn value(&mut self, marks: &Marks, word: &Word, mode: &Mode<'_>, operand: bool) {
         let Some(role) = marks.role() else { return };
         let recursive = marks.has(Mark::Recursive) || (operand && mode.has(Mark::Recursive));
-        let names_only = operand && mode.has(Mark::Names);
+        let names_only = operand && mode.has(Mark::Names) && !mode.has(Mark::Inline);
         let read = |file: &mut FileUse| (file.recursive, file.names_only) = (recursive, names_only);
         let write = |file: &mut FileUse| (file.written, file.recursive) = (true, recursive);
         if operand {
@@ -213,8 +216,9 @@ impl Findings {
                 }
             }
             Mark::Write | Mark::Target => {
-                self.destructive |=
-                    mode.has(Mark::Removes) && (recursive || word.exact().is_none());
+                self.destructive |= mode.has(Mark::Removes)
+                    && !mode.has(Mark::Keeps)
+                    && (recursive || word.exact().is_none());
                 self.file(word, write);
             }
             Mark::Archive => {
@@ -243,7 +247,10 @@ impl Findings {
                 }
                 _ => self.doubt("the folder that it changes to is not known"),
             },
-            Mark::Code => self.unseen_code("it is given code or a command, which is not followed"),
+            Mark::Setting if word.exact().is_some_and(knowledge::is_idle_setting) => {}
+            Mark::Code | Mark::Setting => {
+                self.unseen_code("it is given code or a command, which is not followed")
+            }
             Mark::Script => {
                 self.file(word, |_| {});
                 self.unseen_code("it takes its script or its options from a file");
@@ -343,6 +350,7 @@ impl Findings {
                 glob: matches!(word.kind, Kind::Glob(_)),
                 recursive: false,
                 names_only: false,
+                glanced: false,
                 guessed: false,
                 search: None,
                 picks: picks.cloned(),

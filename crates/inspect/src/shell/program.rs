@@ -103,6 +103,14 @@ impl Findings {
                 self.offline = true;
                 return;
             }
+            // `terraform fmt` has no use for the network, though `terraform` has.
+            let own = words.split_first().filter(|_| program.is.has(Mark::Networked));
+            let own =
+                own.and_then(|(first, rest)| Some((format!("{name} {}", first.exact()?), rest)));
+            if let Some(own) = own.filter(|(own, _)| knowledge::program(own).is_some()) {
+                (name, words) = own;
+                continue;
+            }
             let arguments = Arguments::read(program, words);
             self.apply(program, &arguments);
             words = arguments.rest;
@@ -196,6 +204,7 @@ impl Findings {
             }
             let installed = words.first().and_then(|word| knowledge::program(&word.text));
             self.networked |= program.is.has(Mark::Fetches)
+                && !arguments.has(Mark::Installed)
                 && !installed.is_some_and(|tool| tool.is.has(Mark::Installed));
             self.inner.push(Inner::Words(words));
         }
@@ -259,6 +268,9 @@ impl Walker {
         if let Some(why) = &setting.steered {
             (command.opaque, command.networked, command.read_only) = (true, true, false);
             self.found.reasons.push(why.clone());
+        }
+        for file in &mut findings.files {
+            file.glanced = file.names_only && command.read_only;
         }
         let program = words.first().filter(|word| word.kind == Kind::Literal);
         let name =

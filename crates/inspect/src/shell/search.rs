@@ -1,6 +1,6 @@
 //! Which files a `grep` or `rg` could show anything of.
 
-use super::knowledge::Mark;
+use super::knowledge::{self, Mark};
 use super::options::Arguments;
 use super::word::Word;
 
@@ -31,6 +31,8 @@ impl Search {
         }
         let texts = patterns.into_iter().map(|pattern| needed(pattern?.exact()?));
         let endings = given(Mark::Only).map(|glob| endings(glob?.exact()?));
+        let endings =
+            endings.chain(given(Mark::Typed).map(|name| knowledge::endings_of(name?.exact()?)));
         let all = |lists: Option<Vec<Vec<String>>>, unless| {
             lists.filter(|_| !arguments.has(unless)).unwrap_or_default().concat()
         };
@@ -139,6 +141,11 @@ mod tests {
             "rg --passthru TODO",
             "rg -g '*.rs' -g '.e*' hunter",
             "rg '[a-z]'",
+            "rg -t sh hunter",
+            "rg -t py -t all hunter",
+            "rg -T py hunter",
+            "rg -t py -g .env hunter",
+            "rg --type-add py:.env -t py hunter",
             "rg '[A-Z]+_KEY'",
             "rg '[^]x]*hunter'",
             "rg 'hunter2\\.?'",
@@ -147,6 +154,7 @@ mod tests {
         }
         for line in [
             "grep -rn TODO .",
+            "rg -tpy --type rust hunter",
             "rg '[A-Z]\\w+Error'",
             "rg '2\\.3\\.0'",
             "grep -rn 'TODO\\|FIXME' .",

@@ -8,7 +8,8 @@ use writgate_core::CommandFact;
 use super::program::{Findings, Setting};
 use super::syntax::{Join, Node, Redirect, Simple};
 use super::word::{Listing, Word};
-use super::{Analysis, MAX_COMMANDS, MAX_DEPTH, MAX_LENGTH, MAX_WORDS, expand, knowledge, scan};
+use super::{Analysis, MAX_COMMANDS, MAX_DEPTH, MAX_LENGTH, MAX_WORDS, Surroundings};
+use super::{expand, harmless, knowledge, scan};
 
 /// Bounds the work that loops, braces and variables can multiply.
 const MAX_EXPANDED: usize = 16 * MAX_LENGTH;
@@ -52,6 +53,11 @@ pub(super) struct Walker {
     /// Every name that has been assigned, in order.
     pub assigned: Vec<String>,
     pub depth: usize,
+    pub surroundings: Option<Box<dyn Surroundings>>,
+    /// How many loops enclose the command, of which one turn stands for any number.
+    pub repeats: usize,
+    /// A `cd -` or `popd` has led to a folder that is not known.
+    pub adrift: bool,
     spent: usize,
     /// Why nothing in the line can be relied on.
     lost: Option<String>,
@@ -157,6 +163,7 @@ impl Walker {
         if !self.spend(weight(folders)) {
             return Outcome::default();
         }
+        self.check_adrift();
         match node {
             Node::Simple(simple) => return self.simple(simple, folders, None),
             Node::List(nodes) => {
@@ -187,18 +194,35 @@ impl Walker {
             }
             Node::Subshell(node) => self.subshell(node, folders),
             Node::Pipeline(stages) => self.pipeline(stages, folders),
-            Node::While(body) => self.turn(body, folders),
+            Node::While(body) => {
+                self.repeats += 1;
+                self.turn(body, folders);
+                self.repeats -= 1;
+                self.check_adrift();
+            }
             Node::For(name, values, body) => {
                 let values: Vec<_> = values.iter().flat_map(|v| self.expand(v, folders)).collect();
+                let values: Vec<_> =
+                    values.into_iter().flat_map(|v| self.turns(v, folders)).collect();
                 let mark = self.assigned.len();
                 for value in values {
+                    let repeats = usize::from(value.exact().is_none());
                     self.assign(name, Some(value));
+                    self.repeats += repeats;
                     self.turn(body, folders);
+                    self.repeats -= repeats;
+                    self.check_adrift();
                 }
                 self.forget(mark);
             }
         }
         Outcome::staying(folders)
+    }
+
+    fn check_adrift(&mut self) {
+        if self.adrift {
+            self.distrust("a command follows `cd -` or `popd`, whose folder is not known");
+        }
     }
 
     fn chain(&mut self, first: &Node, rest: &[(Join, Node)], folders: &Folders) -> Outcome {
@@ -262,7 +286,12 @@ impl Walker {
         if !self.spend(weight(folders)) {
             return Outcome::default();
         }
-        let words = self.expand_all(&simple.words, folders);
+        let mut words = self.expand_all(&simple.words, folders);
+        self.check_adrift();
+        let top = self.top(simple, folders);
+        if let (Some((nearest, _)), Some(to)) = (&top, words.last_mut()) {
+            to.clone_from(nearest);
+        }
         let mut setting = Setting::new(folders.clone());
         let mark = self.assigned.len();
         let mut findings = self.redirects(&simple.redirects, folders);
@@ -291,6 +320,13 @@ impl Walker {
             Some(outcome) => outcome,
             None => Outcome { listed: self.program(&words, &setting), ..Outcome::staying(folders) },
         };
+        outcome.passed.extend(top.into_iter().flat_map(|(_, all)| all));
+        if simple.redirects.is_empty()
+            && simple.assignments.is_empty()
+            && harmless::keeps_lines(&words)
+        {
+            outcome.listed = setting.input;
+        }
         if !simple.redirects.is_empty() {
             self.attach(first, findings, folders);
             // If a redirect fails, the command does not run.

@@ -7,6 +7,7 @@ mod functions;
 mod guard;
 mod hosts;
 mod install;
+mod needless;
 mod results;
 mod sandbox;
 

@@ -1,0 +1,92 @@
+//! Lines that need no person, each beside a twin that does.
+
+use serde_json::json;
+
+use super::Agent;
+use crate::machine::Machine;
+
+fn project() -> Machine {
+    let machine = Machine::new();
+    for name in [".git/HEAD", "src/a.py", "src/b.py", "packages/web/package.json"] {
+        machine.write(&format!("ws/{name}"), "text\n");
+    }
+    machine.write("ws/.env", "API_KEY=1\n");
+    machine
+}
+
+#[track_caller]
+fn expect(agent: &Agent<'_>, verdict: &str, lines: &[&str]) {
+    for line in lines {
+        let told = agent.sh(line);
+        assert_eq!(told.verdict, verdict, "{line}: {}", told.reason);
+    }
+}
+
+#[test]
+fn a_secrets_name_is_not_its_content() {
+    let machine = project();
+    let agent = Agent::new(&machine, "claude-code", "");
+    let looks =
+        ["test -f .env && npm test", "ls -la .env*", "stat .env", "git check-ignore -v .env"];
+    expect(&agent, "allow", &looks);
+    expect(&agent, "allow", &["rg -t py API_KEY"]);
+    agent.before("Grep", json!({"pattern": "API_KEY", "type": "ruby"})).is("allow", "");
+    agent.before("Grep", json!({"pattern": "API_KEY", "type": "sh"})).is("ask", ".env");
+    let reads = [
+        "ls .env; cat .env",
+        "ls .env | xargs cat",
+        "find .env -exec cat {} +",
+        "git add .env",
+        "git status -vv .env",
+        "rg -t sh API_KEY",
+        "rg -t py API_KEY .env",
+        "rg -t py --pre cat API_KEY",
+    ];
+    expect(&agent, "ask", &reads);
+    expect(&agent, "deny", &["ls ~/.ssh/id_rsa"]);
+}
+
+#[test]
+fn a_rule_on_a_path_holds_for_its_name_too() {
+    let machine = project();
+    let rule = "{id: no-env, priority: 1, match: {path: ./.env}, decision: deny}";
+    machine.write("own.yaml", &format!("name: own\nextends: workspace-assistant\nrules: [{rule}]"));
+    let agent = Agent::new(&machine, "claude-code", "--policy ../own.yaml");
+    agent.sh("ls .env").is("deny", "no-env");
+}
+
+#[test]
+fn a_loop_over_a_pattern_is_judged_on_the_names_that_are_there() {
+    let machine = project();
+    let agent = Agent::new(&machine, "claude-code", "");
+    let unquoted = "for f in src/*.py; do head -5 $f; done";
+    let nested = "for d in packages/*/; do cat $d/package.json; (cd $d && npm test); done";
+    expect(&agent, "allow", &[unquoted, nested]);
+    let twins = [
+        "for d in packages/*; do cat $d/../../.env; done",
+        "for d in packages/*; do echo x > $d/.envrc; done",
+        "tar xf a.tar; for f in src/*.py; do head -5 $f; done",
+        "for f in src/*.py; do head -5 $f; done & touch 'src/a .env b.py'",
+    ];
+    expect(&agent, "ask", &twins);
+    let hidden = "for d in s*; do tar xf a.tar > $d/../.claude/settings.json; done";
+    machine.write("ws/.claude/settings.json", "{}");
+    expect(&agent, "deny", &[hidden]);
+    machine.write("ws/src/a .env b.py", "");
+    expect(&agent, "ask", &[unquoted]);
+}
+
+#[test]
+fn the_working_folder_and_the_top_of_the_repository_are_known() {
+    let machine = project();
+    let mut agent = Agent::new(&machine, "claude-code", "");
+    expect(&agent, "allow", &["ls \"$PWD\"", "cat \"$(pwd)/src/a.py\""]);
+    expect(&agent, "ask", &["cat \"$PWD/.env\"", "ls \"$PWD/..\"", "cd src; cat \"$PWD/a.py\""]);
+    agent.cwd = "ws/src";
+    let at_top = |line: &str| format!("cd \"$(git rev-parse --show-toplevel)\" && {line}");
+    expect(&agent, "allow", &[&at_top("cat src/a.py && npm test")]);
+    expect(&agent, "ask", &[&at_top("cat .env"), &at_top("echo x > ../beside")]);
+    // Git passes over a folder of that name which is no repository.
+    machine.write("ws/src/.git/stray", "");
+    expect(&agent, "ask", &[&at_top("echo x > ../beside")]);
+}
