@@ -90,11 +90,19 @@ fn analysis(shell: &Shell, line: &Line, sandboxed: bool) -> Analysis {
     // What is opaque in the text may be clear on the spot. In a sandbox it needs no person anyway.
     if !sandboxed
         && found.is_opaque()
+        // A loop that removes its names one by one would pass for single removals.
+        && !found.commands.iter().any(|command| command.destructive)
         && let Ok(start) = shell.places.expand(line.cwd.as_deref().unwrap_or("."))
         && let Ok(start) = dunce::canonicalize(start)
     {
-        let closer = line.analyse_in(start);
-        if !closer.is_opaque() && !makes_split_name(&closer) {
+        let closer = line.analyse_in(start.clone());
+        // A folder to which a `cd` might stray is cause for a question, but not for a denial.
+        let stays = |file: &FileUse| {
+            let folder = shell.places.resolve(&start.join(&file.folder).to_string_lossy());
+            !file.folder.starts_with('~')
+                && folder.is_ok_and(|folder| shell.places.is_in_root(&folder))
+        };
+        if !closer.is_opaque() && !makes_split_name(&closer) && closer.files.iter().all(stays) {
             found = closer;
         }
     }

@@ -14,8 +14,8 @@ const ATTRIBUTES: &str = "/dev/shm/.writgate/attributes";
 /// The repository's settings, if the line asks Git to change them. They name programs that run
 /// later, so that is a write which the policy must see.
 pub(super) fn changed_config(survey: &Survey) -> Option<PathBuf> {
-    let changes = |command: &CommandFact| match command.words.as_slice() {
-        [git, action, rest @ ..] if git == "git" && !command.read_only => match action.as_str() {
+    let changes = |command: &CommandFact| match from_action(&command.words) {
+        [action, rest @ ..] if !command.read_only => match action.as_str() {
             "config" => {
                 rest.iter().all(|word| !["--global", "--file", "-f"].contains(&word.as_str()))
             }
@@ -32,6 +32,17 @@ pub(super) fn changed_config(survey: &Survey) -> Option<PathBuf> {
     };
     let top = survey.facts.commands().any(changes).then(|| top_of(&survey.cwd))??;
     Some(top.join(".git/config"))
+}
+
+/// What follows Git's own options, or nothing if `words` run another program.
+fn from_action(words: &[String]) -> &[String] {
+    let is_git = |(program, _): &(&String, &[String])| Path::new(program).ends_with("git");
+    let Some((_, mut rest)) = words.split_first().filter(is_git) else { return &[] };
+    while let Some(option) = rest.first().filter(|word| word.starts_with('-')) {
+        let has_value = ["-C", "-c", "--git-dir", "--work-tree"].contains(&option.as_str());
+        rest = rest.get(1 + usize::from(has_value)..).unwrap_or_default();
+    }
+    rest
 }
 
 fn notes_branch(action: &str, word: &str) -> bool {

@@ -65,6 +65,7 @@ fn a_loop_over_a_pattern_is_judged_on_the_names_that_are_there() {
     let twins = [
         "for d in packages/*; do cat $d/../../.env; done",
         "for d in packages/*; do echo x > $d/.envrc; done",
+        "for f in src/*.py; do rm $f; done",
         "tar xf a.tar; for f in src/*.py; do head -5 $f; done",
         "for f in src/*.py; do head -5 $f; done & touch 'src/a .env b.py'",
     ];
@@ -86,7 +87,21 @@ fn the_working_folder_and_the_top_of_the_repository_are_known() {
     let at_top = |line: &str| format!("cd \"$(git rev-parse --show-toplevel)\" && {line}");
     expect(&agent, "allow", &[&at_top("cat src/a.py && npm test")]);
     expect(&agent, "ask", &[&at_top("cat .env"), &at_top("echo x > ../beside")]);
+    expect(&agent, "allow", &["cd $(git rev-parse --show-toplevel) && npm test"]);
+    // It would go home if Git failed.
+    expect(&agent, "ask", &["cd $(git rev-parse --show-toplevel) && cat .env"]);
     // Git passes over a folder of that name which is no repository.
     machine.write("ws/src/.git/stray", "");
     expect(&agent, "ask", &[&at_top("echo x > ../beside")]);
+}
+
+#[test]
+fn an_option_of_gits_own_hides_no_change_to_its_settings() {
+    let machine = project();
+    let agent = Agent::new(&machine, "claude-code", "");
+    for git in ["git", "git -c color.ui=never", "/usr/bin/git --no-pager", "git -C ."] {
+        agent.sh(&format!("{git} config --get user.name")).is("allow", "");
+        agent.sh(&format!("{git} config --unset core.hooksPath")).is("ask", ".git/config");
+        agent.sh(&format!("{git} remote add other elsewhere")).is("ask", ".git/config");
+    }
 }
