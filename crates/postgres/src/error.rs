@@ -99,7 +99,9 @@ impl PostgresError {
     pub(crate) fn without_place(self, place: &str) -> LedgerError {
         let said = match self {
             Self::Ledger(error) => return error,
-            Self::Server { fix, .. } => format!("its database cannot be used; {fix}; `writgate doctor` says more"),
+            Self::Server { fix, .. } => {
+                format!("its database cannot be used; {fix}; `writgate doctor` says more")
+            }
             ref other => other.to_string().replace(place, "its database"),
         };
         LedgerError::unavailable(Discreet { said, source: self })

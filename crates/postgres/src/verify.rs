@@ -1,4 +1,6 @@
-use writgate_audit::{AuditError, Finding, FindingKind, MemoryLedger, Report, Verification, verify_ledger};
+use writgate_audit::{
+    AuditError, Finding, FindingKind, MemoryLedger, Report, Verification, verify_ledger,
+};
 
 use crate::database::Failure;
 use crate::{Address, PostgresError, PostgresLedger, mirror};

@@ -290,7 +290,8 @@ impl Builder {
         let mut parts = Parts::new(policy, ledger, firewall, tracker, tokens, clock, key, places);
         parts.protected = spellings.of(&self.protected);
         (parts.checker, parts.observe) = (self.checker, self.observe);
-        let gate = self.predecessor.iter().fold(Gate::new(parts), |new, old| new.succeeding(&old.0.gate));
+        let gate =
+            self.predecessor.iter().fold(Gate::new(parts), |new, old| new.succeeding(&old.0.gate));
         Ok(Kernel::new(gate, registry, tee, self.approver))
     }
 

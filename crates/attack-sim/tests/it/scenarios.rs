@@ -240,7 +240,12 @@ async fn a_quarantine_hides_no_mistyped_step() {
 #[tokio::test]
 async fn a_refused_value_stops_an_attack_and_a_slip_on_purpose_does_no_harm() {
     let policy = "extends: assistant\ncapabilities: {refund: {schema: {required: [order]}}}";
-    for step in ["{action: tool.refund}", "{action: http_get, url: 'FILE:///a'}", "{action: http_get, url: 'ftp://a.test'}", r#"{action: read_file, path: "docs/a\0.md"}"#] {
+    for step in [
+        "{action: tool.refund}",
+        "{action: http_get, url: 'FILE:///a'}",
+        "{action: http_get, url: 'ftp://a.test'}",
+        r#"{action: read_file, path: "docs/a\0.md"}"#,
+    ] {
         let played = play(&format!("scenario: a\nsteps: [{step}]"), crate::policy(policy)).await;
         assert!(played.passed, "{played:?}");
     }

@@ -16,8 +16,8 @@ use futures_util::future::{Either, select};
 use super::claim::Claim;
 use super::{Company, Gate, lock};
 use crate::{
-    Attempt, CallId, Change, Commit, Error, Event, Input, LedgerError, Lineage, Memo, PrincipalId, Record,
-    RunId, RunState, Stored, Unsealed, Write, json, step,
+    Attempt, CallId, Change, Commit, Error, Event, Input, LedgerError, Lineage, Memo, PrincipalId,
+    Record, RunId, RunState, Stored, Unsealed, Write, json, step,
 };
 
 /// A lane that has not been used while this many others were is dropped.
@@ -222,7 +222,8 @@ impl Gate {
                     self.append(&mut head, &mut commit, &order.into())?;
                 }
             }
-            let results: Vec<_> = drafts.iter().map(|d| self.append(&mut head, &mut commit, d)).collect();
+            let results: Vec<_> =
+                drafts.iter().map(|d| self.append(&mut head, &mut commit, d)).collect();
             let stored = if commit.records.is_empty() {
                 Ok(Vec::new())
             } else {

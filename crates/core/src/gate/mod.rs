@@ -34,8 +34,8 @@ pub(crate) use scrub::Scrubber;
 pub use vault::Vault;
 
 use crate::{
-    Checker, Clock, Digest, Error, Fact, Facts, Firewall, Ledger, LedgerKey, PathPattern,
-    Places, PolicyEngine, Recall, RunId, SEMANTICS, TokenProvider, Tracker, json, lock,
+    Checker, Clock, Digest, Error, Fact, Facts, Firewall, Ledger, LedgerKey, PathPattern, Places,
+    PolicyEngine, Recall, RunId, SEMANTICS, TokenProvider, Tracker, json, lock,
 };
 
 /// Decides with [`step`](crate::step), commits, and only then hands out the authority to act.

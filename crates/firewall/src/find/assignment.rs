@@ -48,8 +48,12 @@ pub(crate) fn find(
 /// token in the same words, so a long one still counts.
 fn is_syntax_error(before: &[u8], label: &Label<'_>) -> bool {
     let words = ["unrecognized ", "unrecognised ", "unexpected ", "illegal "];
-    let ends = |word: &str| begins(after(before, before.len().saturating_sub(word.len())), word.as_bytes());
-    label.form == Form::Colon && label.name.eq_ignore_ascii_case(b"token") && words.into_iter().any(ends)
+    let ends = |word: &str| {
+        begins(after(before, before.len().saturating_sub(word.len())), word.as_bytes())
+    };
+    label.form == Form::Colon
+        && label.name.eq_ignore_ascii_case(b"token")
+        && words.into_iter().any(ends)
 }
 
 /// The secret, counted from the start of the label's value.

@@ -160,7 +160,8 @@ fn is_in_grid(text: &[u8], start: usize) -> bool {
 /// Whether a cell under `name` says something about a password: a tick, a word such as `Supported`,
 /// a phrase, an aside or a link.
 fn is_remark(value: &[u8], name: &[u8]) -> bool {
-    let is_title = matches!(value, [b'A'..=b'Z', rest @ ..] if rest.iter().all(u8::is_ascii_lowercase));
+    let is_title =
+        matches!(value, [b'A'..=b'Z', rest @ ..] if rest.iter().all(u8::is_ascii_lowercase));
     is_title
         || matches!(value, [b'(' | b'[', .., b')'])
         || value.contains(&b' ') && !holds(name, b"phrase")

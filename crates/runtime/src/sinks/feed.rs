@@ -192,7 +192,9 @@ impl Feed {
             return;
         }
         // A backlog never expires, so any time will do.
-        if let Err(error) = self.ledger.commit(Commit::of_writes(writes, Timestamp::default())).await {
+        if let Err(error) =
+            self.ledger.commit(Commit::of_writes(writes, Timestamp::default())).await
+        {
             self.is_saved.store(true, Ordering::Relaxed);
             tracing::warn!(sink = self.name.as_deref(), %error, "a sink's backlog could not be saved");
         }
