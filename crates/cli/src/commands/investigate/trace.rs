@@ -55,7 +55,7 @@ pub(super) async fn run(
         Err(Error::Usage(_)) if watches => Vec::new(),
         runs => runs?,
     };
-    if file.is_some() || (screen.is_json() && !follow) {
+    if file.is_some() || (screen.is_json() && !follow && !viewer.shows_summary) {
         let out = Output::to(settings, file.as_deref())?;
         return match is_page {
             true => page(ledger, &runs, &viewer.filter, out, screen).await,
@@ -78,7 +78,7 @@ pub(super) async fn run(
             }
             if viewer.take(&narrator.tell(stored), None, screen)? {
                 walk.progress.yield_to_stdout();
-                if screen.is_json() {
+                if screen.is_json() && follow {
                     screen.raw_json(&(stored.to_json_line() + "\n"))?;
                 }
             }
@@ -88,6 +88,9 @@ pub(super) async fn run(
         }
     }
     viewer.finish(screen)?;
+    if viewer.shows_summary {
+        screen.json(&serde_json::json!(viewer.summary))?;
+    }
     if viewer.summary.records == 0 && !walk.is_damaged {
         screen::note(screen::WARY, "note", &"no record matches");
     }

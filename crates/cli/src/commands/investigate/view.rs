@@ -37,7 +37,7 @@ pub(super) struct Viewer {
     pub(super) shows_timeline: bool,
     pub(super) shows_graph: bool,
     pub(super) has_quit: bool,
-    shows_summary: bool,
+    pub(super) shows_summary: bool,
     is_verbose: bool,
     steps: bool,
     /// The present run's heading, until something is shown beneath it.

@@ -34,6 +34,13 @@ fn filters_and_names_choose_what_is_shown() {
 }
 
 #[test]
+fn a_summary_in_json_is_the_counts() {
+    let (machine, ..) = incident();
+    let counts = machine.json("trace --summary");
+    assert_eq!(["records", "allowed", "held", "denied"].map(|key| &counts[key]), [4, 2, 0, 1]);
+}
+
+#[test]
 fn stepping_stops_where_it_is_told_to() {
     let (machine, ..) = incident();
     let stepped = |keys: &str| {
