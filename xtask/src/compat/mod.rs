@@ -21,6 +21,9 @@ const COMPARERS: [(&str, Comparer); 3] = [
     (surface::POLICY, schema::breaks),
 ];
 
+/// A library that only our own crates use, as its README says.
+const INTERNAL: &str = "writgate-connect";
+
 /// Compares with `revision`. Of the libraries it takes those in `only`, or all if that is empty.
 pub(crate) fn run(shell: &Shell, revision: &str, only: &[&str]) -> Result {
     crate::require(shell, "semver-checks")?;
@@ -60,6 +63,7 @@ fn unpack(shell: &Shell, revision: &str) -> Result<xshell::TempDir> {
 fn of_libraries(shell: &Shell, old: &Path, only: &[&str]) -> Result<Vec<String>> {
     let (was, now) = (MetadataCommand::new().current_dir(old).no_deps().exec()?, metadata(shell)?);
     let mut names: Vec<_> = libraries(&was).map(|package| package.name.as_str()).collect();
+    names.retain(|name| *name != INTERNAL);
     if let Some(unknown) = only.iter().find(|name| !names.contains(name)) {
         return Err(format!("{unknown} is none of {}", names.join(", ")).into());
     }
