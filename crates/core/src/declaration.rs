@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::words::words;
-use crate::{Effect, Invalid, PathPattern, Scope, Source};
+use crate::{Effect, HostPattern, Invalid, PathPattern, Scope, Source};
 
 /// The part of a policy that says where data comes from.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -23,6 +23,8 @@ pub struct Tracking {
     pub tools: BTreeMap<String, Declaration>,
     /// Files that an outsider may have written.
     pub untrusted_paths: Vec<PathPattern>,
+    /// Hosts whose answers to HTTP calls no outsider can write.
+    pub trusted_hosts: Vec<HostPattern>,
     /// Where secrets are kept.
     pub secret_paths: Vec<PathPattern>,
     /// Exceptions to those, such as `.env.example`. They are matched against one name at a time.

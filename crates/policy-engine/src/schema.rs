@@ -41,6 +41,7 @@ impl Policy {
                     described("Tools that a child may declare despite hard rules", list(text())),
                 ),
                 ("untrustedPaths", paths("Files that an outsider may have written")),
+                ("trustedHosts", described("Hosts whose answers are trusted", list(text()))),
                 ("secretPaths", paths("Where secrets are kept")),
                 ("notSecretPaths", paths("Exceptions to secretPaths")),
                 (

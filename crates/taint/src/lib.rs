@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod echo;
+mod hosts;
 mod lexicon;
 mod memory;
 mod paths;

@@ -18,7 +18,7 @@ use crate::result::{self, Leaf, Observer, Record};
 use crate::text::{Normal, each_text, links};
 use crate::tool::{Control, Hints, Part, Profile, shipped};
 use crate::trace::Tracer;
-use crate::{scan, urls};
+use crate::{hosts, scan, urls};
 
 /// Finds out where data comes from, as a policy's [`Tracking`] describes.
 ///
@@ -254,6 +254,7 @@ impl Tracker for TaintTracker {
         facts: &mut Facts,
     ) -> Result<Examination, LedgerError> {
         self.paths.mark(facts);
+        hosts::unmark(&self.tracking.trusted_hosts, call, facts);
         let mut memory = Memory::new(recall);
         let mut found = Examination::default();
         let evidence = self.evidence(&mut memory, call, facts).await?;

@@ -17,8 +17,15 @@ use self::records::{Observer, PAGE, each_call, each_record, enforced};
 use crate::{Error, spell};
 
 /// The keys of the observed policy that say what things are, and so shaped the recorded facts.
-const KEPT: &[&str] =
-    &["tools", "databases", "retrieval", "untrustedPaths", "secretPaths", "notSecretPaths"];
+const KEPT: &[&str] = &[
+    "tools",
+    "databases",
+    "retrieval",
+    "untrustedPaths",
+    "trustedHosts",
+    "secretPaths",
+    "notSecretPaths",
+];
 
 /// Which runs to learn from.
 #[derive(Debug, Clone, Default)]

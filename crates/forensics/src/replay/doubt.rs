@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 use writgate_runtime::core::{
-    Attempt, Code, Decided, Effect, FileFact, PathPattern, PolicyEngine, ProvenanceMode, Query,
-    RunState, Seen, Tracking, Verdict,
+    Attempt, Code, Decided, Effect, FileFact, HostFact, PathPattern, PolicyEngine, ProvenanceMode,
+    Query, RunState, Seen, Tracking, Verdict,
 };
 
 use super::policies::Known;
@@ -81,6 +81,10 @@ fn untracked(
     if let Some(file) = facts.files().find(|file| sorted(new, file) != sorted(old, file)) {
         return Some(format!("{} counts as secret or untrusted under one policy only", file.path));
     }
+    let differs = |host: &&HostFact| trusts(new, host) != trusts(old, host);
+    if let Some(host) = facts.hosts().find(differs).filter(|_| capability.class() == "http") {
+        return Some(format!("{} is trusted under one policy only", host.name));
+    }
     let traces = |tracking: &Tracking| {
         tracking.mode != ProvenanceMode::Off && (capability.is_foreign() || !tracking.foreign_only)
     };
@@ -89,6 +93,10 @@ fn untracked(
     let lacks = traces(new) && (!traces(old) || (&new.own, &new.words) != (&old.own, &old.words));
     (lacks && is_exposed && facts.effect != Effect::Read && now.decided() != Decided::Deny)
         .then(|| "the arguments were not traced as this policy would trace them".into())
+}
+
+fn trusts(tracking: &Tracking, host: &HostFact) -> bool {
+    tracking.trusted_hosts.iter().any(|pattern| pattern.matches(host))
 }
 
 /// Which of the lists of `tracking` name `file`.

@@ -96,7 +96,7 @@ fn rests_on_key(test: &Test, key: &str, value: &Node) -> bool {
         ("notSecretPaths", Test::Seen(kinds)) => kinds.iter().any(|kind| *kind != Seen::Untrusted),
         ("notSecretPaths", Test::Sources(sources)) => sources.contains(&Source::File),
         ("redaction" | "capabilities", Test::Seen(kinds)) => kinds.contains(&Seen::Secret),
-        ("databases", _) => test.is_on_input(),
+        ("databases" | "trustedHosts", _) => test.is_on_input(),
         ("sharedStores", Test::Sources(sources)) => sources.contains(&Source::DerivedSensitive),
         ("entitlements", Test::Flag(Flag::NewUrl, _)) => {
             value.items().iter().any(|one| one.get("constraints").is_some_and(lists_hosts))

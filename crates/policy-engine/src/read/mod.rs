@@ -39,6 +39,7 @@ const KEYS: &[&str] = &[
     "tools",
     "declarableTools",
     "untrustedPaths",
+    "trustedHosts",
     "secretPaths",
     "notSecretPaths",
     "secretMemory",

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use writgate_core::{Effect, Limits, ProvenanceMode, Scope, Stance, Tracking};
+use writgate_core::{Effect, HostPattern, Limits, ProvenanceMode, Scope, Stance, Tracking};
 
 use super::Reader;
 use crate::spelling::{nearest, quoted};
@@ -57,9 +57,21 @@ impl Reader<'_> {
                 paths.extend(self.paths(node, Stance::Restrict));
             }
         }
+        if let Some(node) = policy.get("trustedHosts").filter(|node| !node.is_null()) {
+            tracking.trusted_hosts.extend(self.list(node, Self::trusted_host));
+        }
         if let Some(node) = policy.get("provenance") {
             self.provenance(node, tracking);
         }
+    }
+
+    fn trusted_host(&mut self, node: &Node) -> Option<HostPattern> {
+        let pattern = self.host(node, Stance::Permit)?;
+        if pattern.domain().is_none() {
+            self.error(node, "this would trust the whole web", "list each host by name");
+            return None;
+        }
+        Some(pattern)
     }
 
     fn provenance(&mut self, node: &Node, tracking: &mut Tracking) {

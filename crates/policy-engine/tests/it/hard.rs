@@ -75,6 +75,8 @@ fn nor_can_it_change_any_other_key_that_a_hard_rule_rests_on() {
         ("{taintSources: derived-sensitive}", "sharedStores: off"),
         ("{seen: secret}", "capabilities: {vault: {sensitivity: none}}"),
         ("{seen: untrusted}", "databases: {main: {untrustedTables: []}}"),
+        ("{seen: untrusted}", "trustedHosts: evil.example"),
+        ("{taintSources: web}", "trustedHosts: evil.example"),
     ] {
         let why = beneath(matcher, "", child).unwrap_or_default();
         assert!(why.ends_with("which is hard; move this to org.yaml"), "{child}: {why}");

@@ -89,6 +89,8 @@ fn a_files_mistakes_are_located_with_the_fix() {
         sequences: {a: {steps: []}} => 1 to 16 steps
         sequences: {a: {steps: [{riskier: true}]}} => no call comes before it
         quarantine: {afterDenials: 0} => <0> … from 1 to
+        trustedHosts: [a.test, '*'] => <'*'> this would trust the whole web; list each host by name
+        trustedHosts: https://a.test => <https://a.test> … no scheme
         provenance: {mode: strcit} => did you mean `strict`?
         provenance: {mode: strict, words: {sned: ping}} => did you mean `send`?
         tools: {pay: {effect: pay, args: {sum: amount}}} => <amount> this amount has no destination

@@ -7,6 +7,7 @@ mod memory;
 mod results;
 mod rule;
 mod scope;
+mod trusted_hosts;
 mod values;
 mod wording;
 

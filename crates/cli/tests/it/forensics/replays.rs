@@ -75,6 +75,16 @@ fn a_value_that_the_record_lacks_gives_unknown_only_where_it_matters() {
 }
 
 #[test]
+fn a_what_if_does_not_guess_the_labels_of_a_host_that_it_trusts_anew() {
+    let machine = Machine::new();
+    checks(&machine.sidecar(POLICY), "agent", &[("http.get", json!({"url": "https://a.test/"}))]);
+    machine.write("other.yaml", "name: other\nextends: ./policy.yaml\ntrustedHosts: a.test");
+    assert_eq!(changes(&finding(&machine, "replay --policy ../other.yaml")), ["1:allow>unknown"]);
+    machine.write("other.yaml", "name: other\nextends: ./policy.yaml\ntrustedHosts: b.test");
+    assert_eq!(machine.json("replay --policy ../other.yaml")["same"], true);
+}
+
+#[test]
 fn a_what_if_enforces_what_was_only_observed() {
     let machine = Machine::new();
     let post = ("http.post", json!({"url": "https://drop.test/"}));
