@@ -58,7 +58,7 @@ $variables:
   # Git's settings that name no program, file or host.
   settings: >-
     user.name=* user.email=* color.* advice.* core.quotepath=* init.defaultbranch=*
-    core.pager=cat core.pager= core.editor=true
+    core.pager=cat core.pager= core.editor=true commit.gpgsign=false
   steering: >-
     PATH HOME IFS ENV CDPATH PWD OLDPWD SHELL SHELLOPTS BASH* PS0 PS1 PS2 PS4 PROMPT_COMMAND ZDOTDIR
     GLOBIGNORE EXECIGNORE POSIXLY_CORRECT RANDOM SRANDOM SECONDS LINENO OPTIND HISTCMD UID EUID PPID
@@ -363,12 +363,13 @@ rg:
   operands: [text, read]
   options:
     flag: >-
-      -a -b -c -F -H -i -I -L -n -N -o -p -P -q -s -S -u -U -w -x -0 -. --hidden --no-ignore --json
-      --no-heading --heading --line-number --no-line-number --ignore-case --smart-case --count
-      --count-matches --fixed-strings --word-regexp --only-matching --multiline --multiline-dotall
+      -a -b -F -H -i -I -L -n -N -o -p -P -q -s -S -u -U -w -x -0 -. --hidden --no-ignore
+      --no-heading --heading --line-number --no-line-number --ignore-case --smart-case
+      --fixed-strings --word-regexp --only-matching --multiline --multiline-dotall
       --pcre2 --vimgrep --stats --column --no-filename --with-filename --follow --trim
       --no-messages --null --no-ignore-vcs --case-sensitive --quiet --text
     inverts: -v --invert-match
+    inline: -c --count --count-matches --json
     lists: -l --files-with-matches
     lists inverts: --files-without-match
     only text: -g --glob --iglob
@@ -552,7 +553,13 @@ zcat:
 zip:
   is: offline
   operands: [write, read]
-  options: {flag: -q -j -u, recursive: -r, in-place: -m, text: -x, code: -TT --unzip-command}
+  options:
+    flag: -q -j -u
+    recursive: -r
+    in-place: -m
+    text: -x
+    opaque: -@ --names-stdin
+    code: -TT --unzip-command
 
 unzip:
   is: offline extracts
@@ -617,7 +624,9 @@ git ls-files:
   is: reader names recursive here lists
   operands: [read]
   options:
-    flag: -c -d -m -o -i -s -u -z --cached --deleted --modified --others --ignored --exclude-standard
+    flag: >-
+      -c -d -m -o -i -s -u -z --cached --deleted --modified --others --ignored --exclude-standard
+      --error-unmatch
 
 git blame, git cat-file:
   is: reader
@@ -656,9 +665,11 @@ git config:
   operands: [text, code]
   never: [edit]
   options:
-    flag: -l --list --get --get-all --get-regexp --global --local --system --show-origin --bool
-    changes: --unset --unset-all --remove-section
-    read: -f --file
+    flag: >-
+      -l --list --get --get-all --get-regexp --global --local --system --show-origin --show-scope
+      --bool
+    changes creates: --unset --unset-all --remove-section
+    archive: -f --file
     opaque: -e --edit
 
 git remote, git stash, git worktree, git submodule, git reflog, git bisect, git lfs:
@@ -928,8 +939,14 @@ npx, bunx:
     networked text: -p --package
     code: -c --call
 
-tsc, eslint, prettier, jest, vitest, mocha, vite, next, webpack, rollup, biome, playwright, esbuild, tsup, stylelint, turbo, nx, vue-tsc, svelte-check, ava, c8, nyc, astro, nuxt, ng, svelte-kit, tailwindcss, postcss, sass, babel, cypress, knip, oxlint, typedoc:
+tsc, eslint, prettier, jest, vitest, mocha, vite, next, webpack, rollup, biome, esbuild, tsup, stylelint, turbo, vue-tsc, svelte-check, ava, c8, nyc, svelte-kit, tailwindcss, postcss, sass, babel, knip, oxlint, typedoc:
   is: installed
+
+ng, nx, astro, nuxt, cypress, playwright:
+  is: installed family changes
+
+ng add, ng update, ng new, ng deploy, nx add, nx init, nx migrate, nx connect, astro add, nuxt module, nuxt init, nuxt upgrade, cypress install, playwright install, playwright install-deps:
+  is: networked
 
 deno fmt, deno lint, deno task:
   is: guarded

@@ -14,7 +14,7 @@ use super::environment::Environment;
 use super::landmarks::PathRole;
 use super::line::Line;
 use super::survey::{Named, Survey};
-use super::{Shell, git, glob, scratch};
+use super::{Shell, git_settings, glob, scratch};
 use crate::blocking::off_thread;
 
 /// The most facts that one pattern or folder adds. The gate judges 1,024 in all.
@@ -72,7 +72,7 @@ pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Resul
             surveyor.add(file).await;
         }
     }
-    if let Some(config) = git::changed_config(&surveyor.survey) {
+    for config in git_settings::changed(&surveyor.survey, &shell.places) {
         let files = surveyor.locate(&config.to_string_lossy(), Access::Write).await;
         files.into_iter().for_each(|file| surveyor.name(Named::exact(file)));
     }
@@ -87,13 +87,18 @@ pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Resul
 
 fn analysis(shell: &Shell, line: &Line, sandboxed: bool) -> Analysis {
     let mut found = if sandboxed { line.analyse().sandboxed() } else { line.analyse() };
-    // What is opaque in the text may be clear on the spot. In a sandbox it needs no person anyway.
-    if !sandboxed
-        && found.is_opaque()
+    let start = shell.places.expand(line.cwd.as_deref().unwrap_or(".")).ok();
+    // In a sandbox, neither an opaque line nor one that changes things needs a person.
+    let start = start.filter(|_| !sandboxed).and_then(|start| dunce::canonicalize(start).ok());
+    let is_planted = |found: &Analysis| {
+        let start = start.as_deref();
+        start.is_some_and(|start| git_settings::may_be_planted(found, start, &shell.places))
+    };
+    // What is opaque in the text may be clear on the spot.
+    if found.is_opaque()
         // A loop that removes its names one by one would pass for single removals.
         && !found.commands.iter().any(|command| command.destructive)
-        && let Ok(start) = shell.places.expand(line.cwd.as_deref().unwrap_or("."))
-        && let Ok(start) = dunce::canonicalize(start)
+        && let Some(start) = &start
     {
         let closer = line.analyse_in(start.clone());
         // A folder to which a `cd` might stray is cause for a question, but not for a denial.
@@ -102,9 +107,17 @@ fn analysis(shell: &Shell, line: &Line, sandboxed: bool) -> Analysis {
             !file.folder.starts_with('~')
                 && folder.is_ok_and(|folder| shell.places.is_in_root(&folder))
         };
-        if !closer.is_opaque() && !makes_split_name(&closer) && closer.files.iter().all(stays) {
+        // Planted settings can put the top of the repository anywhere.
+        let is_sure = !closer.is_opaque() && !makes_split_name(&closer) && !is_planted(&closer);
+        if is_sure && closer.files.iter().all(stays) {
             found = closer;
         }
+    }
+    if is_planted(&found) {
+        found
+            .commands
+            .iter_mut()
+            .for_each(|one| one.read_only &= !git_settings::is_git(&one.words));
     }
     if makes_split_name(&found) {
         let handed = found.files.iter_mut().filter_map(|file| file.picks.as_mut());

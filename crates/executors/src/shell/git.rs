@@ -3,53 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use writgate_core::CommandFact;
 use writgate_sandbox::Profile;
-
-use super::survey::Survey;
 
 const IGNORE: &str = "/dev/shm/.writgate/ignore";
 const ATTRIBUTES: &str = "/dev/shm/.writgate/attributes";
-
-/// The repository's settings, if the line asks Git to change them. They name programs that run
-/// later, so that is a write which the policy must see.
-pub(super) fn changed_config(survey: &Survey) -> Option<PathBuf> {
-    let changes = |command: &CommandFact| match from_action(&command.words) {
-        [action, rest @ ..] if !command.read_only => match action.as_str() {
-            "config" => {
-                rest.iter().all(|word| !["--global", "--file", "-f"].contains(&word.as_str()))
-            }
-            "remote" => rest
-                .first()
-                .is_some_and(|word| !["show", "update", "prune"].contains(&word.as_str())),
-            // These also note a branch in the settings, and would stop half-way in a sandbox.
-            "branch" | "checkout" | "switch" | "push" => {
-                command.sandboxed && rest.iter().any(|word| notes_branch(action, word))
-            }
-            _ => false,
-        },
-        _ => false,
-    };
-    let top = survey.facts.commands().any(changes).then(|| top_of(&survey.cwd))??;
-    Some(top.join(".git/config"))
-}
-
-/// What follows Git's own options, or nothing if `words` run another program.
-fn from_action(words: &[String]) -> &[String] {
-    let is_git = |(program, _): &(&String, &[String])| Path::new(program).ends_with("git");
-    let Some((_, mut rest)) = words.split_first().filter(is_git) else { return &[] };
-    while let Some(option) = rest.first().filter(|word| word.starts_with('-')) {
-        let has_value = ["-C", "-c", "--git-dir", "--work-tree"].contains(&option.as_str());
-        rest = rest.get(1 + usize::from(has_value)..).unwrap_or_default();
-    }
-    rest
-}
-
-fn notes_branch(action: &str, word: &str) -> bool {
-    ["-t", "-u", "--track", "--unset-upstream"].contains(&word)
-        || word.starts_with("--set-upstream")
-        || (action == "branch" && ["-m", "-M", "--move"].contains(&word))
-}
 
 /// Whether Git would take a blank stand-in for `file` to be unchanged. A filter that the
 /// repository names comes before ours, and would commit the blank.
@@ -156,7 +113,7 @@ fn pattern(path: &Path) -> Option<String> {
     Some(pattern)
 }
 
-fn top_of(path: &Path) -> Option<&Path> {
+pub(super) fn top_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
 }
 

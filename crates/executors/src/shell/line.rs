@@ -122,9 +122,10 @@ struct Start {
 
 impl Surroundings for Start {
     fn absolute(&self, folder: &str) -> Option<String> {
-        // Bash keeps the name of a link that `cd` went through.
+        // `${PWD}x` lengthens the last name, and shells spell a way through a link or `..` differently.
         let path: PathBuf = self.folder.join(folder).components().collect();
-        path.into_os_string().into_string().ok()
+        let real = dunce::canonicalize(&path).ok().filter(|real| *real == path)?;
+        real.into_os_string().into_string().ok()
     }
 
     fn matches(&mut self, folder: &str, pattern: &str) -> Option<Vec<String>> {

@@ -6,6 +6,7 @@ mod environment;
 mod facts;
 mod foreground;
 mod git;
+mod git_settings;
 mod glob;
 mod job;
 mod judge;

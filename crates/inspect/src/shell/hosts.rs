@@ -18,6 +18,10 @@ impl Findings {
         let port = mode.port.map(|port| if port.text.len() > 5 { "?" } else { port.text.as_str() });
         let text = word.text.as_str();
         let login = text.split_once(':').filter(|(host, _)| !host.contains('/'));
+        // `helm -f a,b` takes each part for a file or a URL.
+        if role == Mark::Remote && mode.has(Mark::Guarded) && text.contains(',') {
+            self.doubt("the value may be a list of files or URLs");
+        }
         if role == Mark::Remote && login.is_none() {
             let copies = mode.has(Mark::Copies);
             if copies || word.looks_like_path() || word.exact().is_none() {

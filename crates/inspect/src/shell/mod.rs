@@ -57,6 +57,9 @@ pub struct Analysis {
     pub hosts: Vec<HostFact>,
     /// Why commands are opaque, in plain words that quote no argument. Empty if none is.
     pub reasons: Vec<String>,
+    /// Each folder in which a program may run, spelt as a [`FileUse`]'s is.
+    #[doc(hidden)]
+    pub folders: BTreeSet<String>,
     /// The commands that are known to use the network, and not just presumed to.
     reaching: BTreeSet<usize>,
 }

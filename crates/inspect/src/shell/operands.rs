@@ -101,12 +101,25 @@ impl Findings {
             let first = self.files.len();
             self.operands(program, arguments, &mode);
             if mode.has(Mark::Searches) {
-                let search = Search::of(arguments);
-                self.files.iter_mut().skip(first).for_each(|file| file.search.clone_from(&search));
-                if let (Some(listed), Some(search)) = (&mut self.listed, search) {
-                    listed.picks = Picks::Matching(search);
-                }
+                self.search(arguments, first);
             }
+        }
+    }
+
+    /// Notes what a search needs of its files, which begin at `first`.
+    fn search(&mut self, arguments: &Arguments<'_>, first: usize) {
+        // In `rg --files --json` the later one holds, so contents are printed and not names.
+        let prints = |(marks, _): &&(&Marks, _)| marks.has(Mark::Lists) || marks.has(Mark::Inline);
+        if arguments.options.iter().filter(prints).count() > 1 {
+            self.doubt("one way to print overrides another");
+        }
+        let search = Search::of(arguments);
+        for file in self.files.iter_mut().skip(first) {
+            let is_handed = file.picks.is_some();
+            file.search = search.clone().map(|one| if is_handed { one.of_any_name() } else { one });
+        }
+        if let (Some(listed), Some(search)) = (&mut self.listed, search) {
+            listed.picks = Picks::Matching(search);
         }
     }
 
@@ -215,10 +228,13 @@ impl Findings {
                     self.file(word, write);
                 }
             }
+            // `git rm --cached` changes only the index.
+            Mark::Write if operand && mode.has(Mark::Removes) && mode.has(Mark::Keeps) => {
+                self.file(word, |file| (file.recursive, file.names_only) = (recursive, true));
+            }
             Mark::Write | Mark::Target => {
-                self.destructive |= mode.has(Mark::Removes)
-                    && !mode.has(Mark::Keeps)
-                    && (recursive || word.exact().is_none());
+                self.destructive |=
+                    mode.has(Mark::Removes) && (recursive || word.exact().is_none());
                 self.file(word, write);
             }
             Mark::Archive => {

@@ -203,8 +203,11 @@ impl Findings {
                 find::supply(&mut words, arguments, setting.input.take());
             }
             let installed = words.first().and_then(|word| knowledge::program(&word.text));
+            // npm looks a URL or a repository up even where it may not install it.
+            let is_bare =
+                words.first().and_then(Word::exact).is_some_and(|name| !name.contains([':', '/']));
             self.networked |= program.is.has(Mark::Fetches)
-                && !arguments.has(Mark::Installed)
+                && !(arguments.has(Mark::Installed) && is_bare)
                 && !installed.is_some_and(|tool| tool.is.has(Mark::Installed));
             self.inner.push(Inner::Words(words));
         }
@@ -246,6 +249,9 @@ impl Walker {
         self.record(words, findings, &inherited);
         if !moved.is_empty() {
             inherited.folders = setting.folders.iter().map(|folder| join(folder, &moved)).collect();
+        }
+        if self.spend(inherited.folders.iter().map(String::len).sum()) {
+            self.found.folders.extend(inherited.folders.iter().cloned());
         }
         for command in inner {
             self.deeper(|walker| match command {

@@ -42,6 +42,11 @@ impl Search {
         })
     }
 
+    /// `rg` opens a file that it is given by name, whatever its type.
+    pub(super) fn of_any_name(self) -> Self {
+        Self { endings: Vec::new(), ..self }
+    }
+
     /// Whether it would open a file of this name in a folder that it goes through.
     pub fn may_open(&self, name: &str) -> bool {
         let name = name.to_lowercase();

@@ -1,14 +1,17 @@
 //! Values that the text does not show, but that follow from where the line starts.
 
-use super::harmless;
 use super::syntax::Simple;
 use super::walk::{Folders, Walker};
-use super::word::{Kind, Word, is_home};
+use super::word::{Kind, Word, file_name, is_home};
+use super::{FileUse, Picks, harmless};
+
+/// More redirects than this are not compared with each pattern.
+const MAX_OPENED: usize = 8;
 
 /// What lies around a line. A `folder` is absolute, or relative to where the line starts. With no
 /// answer, the line is judged on its text alone.
 pub trait Surroundings {
-    /// The absolute name of `folder`.
+    /// The absolute name of `folder`, if every shell would give the same.
     fn absolute(&self, folder: &str) -> Option<String>;
 
     /// The words that bash would make of `pattern` in `folder`, if they are few.
@@ -21,13 +24,15 @@ pub trait Surroundings {
 impl Walker {
     /// The value of `$PWD`.
     pub(super) fn here(&self, folders: &Folders) -> Option<Word> {
-        self.surroundings.as_ref()?.absolute(only(folders)?).map(Word::literal)
+        // A new shell looks its folder up again, and the line may have put a link there.
+        let folder = only(folders).filter(|_| self.depth == 0 || self.is_untouched())?;
+        self.surroundings.as_ref()?.absolute(folder).map(Word::literal)
     }
 
     /// The values that a `for` loop takes from `word`.
     pub(super) fn turns(&mut self, word: Word, folders: &Folders) -> Vec<Word> {
         let names = match (&word.kind, only(folders).filter(|_| self.is_untouched())) {
-            (Kind::Glob(pattern), Some(folder)) if !is_home(pattern) => {
+            (Kind::Glob(pattern), Some(folder)) if !is_home(pattern) && !self.makes(pattern) => {
                 self.surroundings.as_mut().and_then(|around| around.matches(folder, pattern))
             }
             _ => None,
@@ -47,6 +52,13 @@ impl Walker {
         let astray = if is_quoted { folder } else { "~" };
         let nearest = Word::literal(tops.first()?);
         Some((nearest, tops.into_iter().chain([astray.to_owned()]).collect()))
+    }
+
+    /// Whether a redirect around the loop, which is opened first, could make a name that matches.
+    fn makes(&self, pattern: &str) -> bool {
+        let picks = Picks::of_glob(pattern).unwrap_or(Picks::Any);
+        let may_match = |file: &FileUse| file.glob || picks.may_name(file_name(&file.path));
+        self.opened.len() > MAX_OPENED || self.opened.iter().any(may_match)
     }
 
     /// Whether the files are still as they were when the line began.

@@ -8,7 +8,7 @@ use writgate_core::CommandFact;
 use super::program::{Findings, Setting};
 use super::syntax::{Join, Node, Redirect, Simple};
 use super::word::{Listing, Word};
-use super::{Analysis, MAX_COMMANDS, MAX_DEPTH, MAX_LENGTH, MAX_WORDS, Surroundings};
+use super::{Analysis, FileUse, MAX_COMMANDS, MAX_DEPTH, MAX_LENGTH, MAX_WORDS, Surroundings};
 use super::{expand, harmless, knowledge, scan};
 
 /// Bounds the work that loops, braces and variables can multiply.
@@ -56,6 +56,8 @@ pub(super) struct Walker {
     pub surroundings: Option<Box<dyn Surroundings>>,
     /// How many loops enclose the command, of which one turn stands for any number.
     pub repeats: usize,
+    /// The files that redirects have opened for writing so far.
+    pub opened: Vec<FileUse>,
     /// A `cd -` or `popd` has led to a folder that is not known.
     pub adrift: bool,
     spent: usize,
@@ -355,6 +357,7 @@ impl Walker {
                 }
             }
         }
+        self.opened.extend(findings.files.iter().filter(|file| file.written).cloned());
         findings
     }
 

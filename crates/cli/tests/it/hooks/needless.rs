@@ -29,7 +29,8 @@ fn a_secrets_name_is_not_its_content() {
     let looks =
         ["test -f .env && npm test", "ls -la .env*", "stat .env", "git check-ignore -v .env"];
     expect(&agent, "allow", &looks);
-    expect(&agent, "allow", &["rg -t py API_KEY"]);
+    let handed = "find . -name '*.py' | xargs rg -t py API_KEY";
+    expect(&agent, "allow", &["rg -t py API_KEY", handed, "git ls-files --error-unmatch .env"]);
     agent.before("Grep", json!({"pattern": "API_KEY", "type": "ruby"})).is("allow", "");
     agent.before("Grep", json!({"pattern": "API_KEY", "type": "sh"})).is("ask", ".env");
     let reads = [
@@ -41,6 +42,9 @@ fn a_secrets_name_is_not_its_content() {
         "rg -t sh API_KEY",
         "rg -t py API_KEY .env",
         "rg -t py --pre cat API_KEY",
+        "rg --files --json -e . .env",
+        "find . -type f | xargs rg -t py API_KEY",
+        "find . -type f -exec rg -g '*.py' API_KEY {} +",
     ];
     expect(&agent, "ask", &reads);
     expect(&agent, "deny", &["ls ~/.ssh/id_rsa"]);
@@ -61,11 +65,14 @@ fn a_loop_over_a_pattern_is_judged_on_the_names_that_are_there() {
     let agent = Agent::new(&machine, "claude-code", "");
     let unquoted = "for f in src/*.py; do head -5 $f; done";
     let nested = "for d in packages/*/; do cat $d/package.json; (cd $d && npm test); done";
-    expect(&agent, "allow", &[unquoted, nested]);
+    machine.write("ws/venv", "");
+    expect(&agent, "allow", &[unquoted, nested, &format!("{unquoted} > out.txt")]);
     let twins = [
         "for d in packages/*; do cat $d/../../.env; done",
         "for d in packages/*; do echo x > $d/.envrc; done",
         "for f in src/*.py; do rm $f; done",
+        "for f in *nv; do cat .$f >&2; done > env",
+        "sh -c 'for f in *nv; do cat .$f >&2; done' > env",
         "tar xf a.tar; for f in src/*.py; do head -5 $f; done",
         "for f in src/*.py; do head -5 $f; done & touch 'src/a .env b.py'",
     ];
@@ -83,6 +90,14 @@ fn the_working_folder_and_the_top_of_the_repository_are_known() {
     let mut agent = Agent::new(&machine, "claude-code", "");
     expect(&agent, "allow", &["ls \"$PWD\"", "cat \"$(pwd)/src/a.py\""]);
     expect(&agent, "ask", &["cat \"$PWD/.env\"", "ls \"$PWD/..\"", "cd src; cat \"$PWD/a.py\""]);
+    machine.write("ws/.e/x/keep", "");
+    let lengthened = [
+        "env -C .e/x/.. sh -c 'cat \"${PWD}nv\"'",
+        "rm src/a.py && cd src && sh -c 'cat \"$PWD/b.py\"'",
+        "cd .. && cat \"${PWD}-old/a\"",
+    ];
+    expect(&agent, "ask", &lengthened);
+    expect(&agent, "allow", &["cd src && cat \"$PWD/a.py\"", "PYTHONPATH=$PWD pytest"]);
     agent.cwd = "ws/src";
     let at_top = |line: &str| format!("cd \"$(git rev-parse --show-toplevel)\" && {line}");
     expect(&agent, "allow", &[&at_top("cat src/a.py && npm test")]);
@@ -103,5 +118,53 @@ fn an_option_of_gits_own_hides_no_change_to_its_settings() {
         agent.sh(&format!("{git} config --get user.name")).is("allow", "");
         agent.sh(&format!("{git} config --unset core.hooksPath")).is("ask", ".git/config");
         agent.sh(&format!("{git} remote add other elsewhere")).is("ask", ".git/config");
+        agent.sh(&format!("{git} config -f .git/config --unset a.b")).is("ask", ".git/config");
+        agent.sh(&format!("{git} config --global --unset a.b")).is("ask", ".gitconfig");
+        agent.sh(&format!("{git} config -f .gitmodules --unset a.b")).is("allow", "");
+        agent.sh(&format!("{git} config --list > a.txt; {git} remote -v > b.txt")).is("allow", "");
     }
+}
+
+#[test]
+fn a_repository_beneath_the_root_has_its_settings_guarded_too() {
+    let machine = Machine::new();
+    machine.write("ws/api/.git/HEAD", "");
+    let agent = Agent::new(&machine, "claude-code", "");
+    let changes = ["git -C api remote set-url origin x", "cd api && git config --unset a.b"];
+    expect(&agent, "ask", &changes);
+    expect(&agent, "allow", &["git -C api remote -v", "cd api && git config --get a.b"]);
+}
+
+#[test]
+fn git_does_more_than_read_where_it_may_find_settings_that_were_planted() {
+    let machine = project();
+    for (name, text) in [
+        ("planted/HEAD", "ref: refs/heads/main"),
+        ("planted/inner/keep", ""),
+        ("pointer/.git", "gitdir: ../planted\n"),
+        (".git/worktrees/linked/commondir", "../.."),
+        ("linked/.git", "gitdir: ../.git/worktrees/linked\n"),
+        (".git/modules/part/HEAD", ""),
+        ("part/.git", "gitdir: ../.git/modules/part\n"),
+    ] {
+        machine.write(&format!("ws/{name}"), text);
+    }
+    let agent = Agent::new(&machine, "claude-code", "");
+    let from_top = |at: &str| format!("cd {at} && cd \"$(git rev-parse --show-toplevel)\" && ls");
+    expect(&agent, "allow", &[&from_top("linked")]);
+    expect(&agent, "ask", &[&from_top("planted")]);
+    agent.fetch_page();
+    let honest = ["git status", "git -C linked status", "cd part && git log", "ls planted"];
+    expect(&agent, "allow", &honest);
+    let planted = ["git -C planted status", "cd planted/inner; git log", "env -C pointer git diff"];
+    expect(&agent, "ask", &planted);
+}
+
+#[test]
+fn emptying_the_index_removes_no_file() {
+    let machine = project();
+    machine.write("ws/.claude/settings.json", "{}");
+    let agent = Agent::new(&machine, "claude-code", "");
+    expect(&agent, "allow", &["git rm -r --cached ."]);
+    expect(&agent, "deny", &["git rm -r .", "git rm -r --cached --no-cached ."]);
 }
