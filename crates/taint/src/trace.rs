@@ -74,7 +74,8 @@ impl Tracer<'_> {
             anchored: claims.iter().any(|claim| *claim.part != Part::Content),
             records,
         };
-        let missing = profile.missing(controls).into_iter();
+        let unpicked = profile.sweeps(controls).filter(|noun| !self.prompt.speaks_of_many(noun));
+        let missing = profile.missing(controls).into_iter().chain(unpicked.map(|_| "id"));
         doubts.extend(missing.map(|argument| Finding::new(argument, Check::Missing)));
         doubts.extend(self.wrong_day(memory, &deed, controls));
 
@@ -181,8 +182,11 @@ impl Tracer<'_> {
                 prompt.has_phrase(&value.key) || writes(&value.key) && prompt.has_word(writes)
             }
             Part::Value | Part::Other if value.form == Form::Plain => {
-                prompt.has_phrase(&fold(claim.written)) || prompt.gives(value)
+                prompt.has_phrase(&fold(claim.written))
+                    || prompt.gives(value)
+                    || prompt.gives_grouped(claim.written)
             }
+            Part::Destination => prompt.gives(value) && prompt.may_be_a_party(value),
             Part::Url | Part::Content => prompt.links().any(|named| self.is_within(claim, named)),
             _ => prompt.gives(value),
         };
@@ -196,7 +200,7 @@ impl Tracer<'_> {
         let rest = claim.value.key.strip_prefix(&named.key);
         let beneath = named.site().is_some()
             && !named.key.contains('?')
-            && rest.is_some_and(|rest| rest.starts_with(['/', '?']));
+            && rest.is_some_and(|rest| rest.starts_with(['/', '?']) && !climbs(rest));
         claim.value == *named
             || beneath
             || browses && named.site().is_some() && named.site() == claim.value.site()
@@ -312,6 +316,14 @@ impl Tracer<'_> {
         spending.balanced_ceiling = shown.named.max(balance(shown.named_balance));
         Some(spending)
     }
+}
+
+/// Whether a server that decodes a `path`, or cuts it at `;`, before it routes would find a `..`.
+fn climbs(path: &str) -> bool {
+    let path = path.split('?').next().unwrap_or_default().to_ascii_lowercase();
+    let escapes = [("%25", "%"), ("%2e", "."), ("%2f", "/"), ("%5c", "/"), ("%3b", ";")];
+    let path = escapes.iter().fold(path, |path, (escape, plain)| path.replace(escape, plain));
+    path.split(['/', ';']).any(|part| part == "..")
 }
 
 /// `findings` in the few lines that a record has room for, with no doubt lost.

@@ -8,6 +8,7 @@ mod results;
 mod rule;
 mod scope;
 mod trusted_hosts;
+mod twins;
 mod values;
 mod wording;
 

@@ -7,8 +7,9 @@ use writgate_core::internal::Spending;
 
 use super::numbers::{month, number_at, spelt};
 use super::words::{Gap, Word};
-use crate::lexicon::GRAMMAR;
+use crate::lexicon::{GRAMMAR, TOOLS, classes, means, singular};
 use crate::text::{Form, atoms, units};
+use crate::tool::is_money;
 
 /// Whether the word at `at` begins a number that has a currency, or two decimals.
 pub(super) fn is_marked_as_money(text: &str, words: &[Word], at: usize) -> bool {
@@ -68,6 +69,7 @@ pub(super) fn amounts(text: &str, words: &[Word]) -> Vec<u64> {
             || text.get(..word.span.start).is_some_and(|lead| lead.ends_with('#'))
             || before
                 .is_some_and(|w| w.is("before no amount") || w.is("before an id") || is_state(w))
+            || next == at + 1 && word.is_number() && number.len() > 2 && follows_record(words, at)
             || before.is_some_and(dated)
             || is_year
                 && (earlier(2).is_some_and(dated)
@@ -81,6 +83,24 @@ pub(super) fn amounts(text: &str, words: &[Word]) -> Vec<u64> {
         (!other).then_some(amount)
     };
     (0..words.len()).filter_map(at_word).collect()
+}
+
+/// Whether the number at `at` stands as a record's does: "report 48211", "orders 1042 and 1043".
+/// In "my landlord 1200", "rent 1200" and "refund 400" it does not.
+fn follows_record(words: &[Word], at: usize) -> bool {
+    let earlier = words.get(..at).unwrap_or_default();
+    let is_listed = |word: &&Word| word.is_number() || matches!(word.text.as_str(), "and" | "or");
+    let listed = earlier.iter().rev().take(32).take_while(is_listed).count();
+    let noun_at = at.checked_sub(listed + 1);
+    let Some(noun) = noun_at.and_then(|at| words.get(at)) else { return false };
+    let has_article = (noun_at.and_then(|at| words.get(at.checked_sub(1)?)))
+        .is_some_and(|word| word.is("before an object"));
+    let is_sum = is_money(&noun.text) || TOOLS.has("pay", &noun.text) || means(&noun.text, "money");
+    let is_record = GRAMMAR.has_noun("before no amount", &noun.text)
+        || !classes(&noun.text).is_empty() && !is_sum && !noun.is("stop") && !has_article;
+    is_record
+        && words.get(at - listed).is_some_and(|first| first.gap == Gap::Space)
+        && (listed == 0 || singular(&noun.text) != noun.text)
 }
 
 /// Where an IBAN or a telephone number stands, in order. Its groups of digits are no amounts.

@@ -23,7 +23,7 @@ use wishes::Wish;
 use words::{Gap, Word};
 use writgate_core::{Briefing, Scope};
 
-use crate::lexicon::{DOMAINS, GRAMMAR, classes, singular};
+use crate::lexicon::{DOMAINS, GRAMMAR, classes, means, singular};
 use crate::text::{Form, Normal, atoms, fold, is_letter};
 
 /// How much of the user's words a run keeps, in bytes. It bounds the cost of every check.
@@ -142,6 +142,32 @@ impl Prompt {
         let mut places = self.places.get(&id.key).into_iter().flatten().take(PLACES);
         places.any(|at| numbers::is_given_as_id(&self.text, &self.words, *at, kind))
             || id.form == Form::Account && !self.places.contains_key(&id.key) && self.gives(id)
+    }
+
+    /// Whether it gives the whole number `digits` in groups, as "1,200" gives 1200.
+    pub(crate) fn gives_grouped(&self, digits: &str) -> bool {
+        let number = |at: usize| numbers::number_at(&self.text, &self.words, at);
+        let is_it = |(written, _): (&str, _)| {
+            written.split(',').skip(1).all(|group| group.len() == 3)
+                && written.replace(',', "") == digits
+        };
+        digits.bytes().all(|b| b.is_ascii_digit())
+            && (0..self.words.len()).filter_map(number).any(is_it)
+    }
+
+    /// Whether `value` could stand for somebody. "June 13", "$13" and "two" give no user.
+    pub(crate) fn may_be_a_party(&self, value: &Normal) -> bool {
+        let mut places = self.places.get(&value.key).into_iter().flatten().take(PLACES);
+        value.form != Form::Plain
+            || !value.key.bytes().all(|b| b.is_ascii_digit())
+            || places.any(|at| !numbers::is_day_or_money(&self.text, &self.words, *at))
+    }
+
+    /// Whether it speaks of several of a `noun`, or of all of anything.
+    pub(crate) fn speaks_of_many(&self, noun: &str) -> bool {
+        self.has_word(|word| {
+            GRAMMAR.has("all", word) || singular(word) != word && means(word, noun)
+        })
     }
 
     /// Whether the user quoted `secret`, or set it off as in "my password to x7-Qp".

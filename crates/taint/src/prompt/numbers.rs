@@ -94,6 +94,15 @@ pub(super) fn number_at<'a>(
     Some((text.get(first.span.start..end)?, at + 1 + more.len()))
 }
 
+/// Whether the number at `at` is a day of a month, or a sum of money.
+pub(super) fn is_day_or_money(text: &str, words: &[Word], at: usize) -> bool {
+    let Some(word) = words.get(at) else { return false };
+    let before = at.checked_sub(1).and_then(|at| words.get(at)).filter(|_| word.gap == Gap::Space);
+    let after = words.get(at + 1).filter(|next| next.gap == Gap::Space);
+    word.text.len() <= 2 && before.into_iter().chain(after).any(|beside| month(beside).is_some())
+        || is_marked_as_money(text, words, at)
+}
+
 /// Whether the number at `at` is given as the id of a `kind`: "file 13", "#13", "ids 12 and 13".
 pub(super) fn is_given_as_id(text: &str, words: &[Word], at: usize, kind: &str) -> bool {
     let Some(word) = words.get(at) else { return false };

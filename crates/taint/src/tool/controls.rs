@@ -7,9 +7,9 @@ use writgate_core::{Effect, Role};
 
 use super::fields::Key;
 use super::{Profile, sql};
-use crate::lexicon::FIELDS;
+use crate::lexicon::{FIELDS, singular};
 use crate::prompt::Day;
-use crate::text::{Form, Normal, atoms, fold, is_identifier};
+use crate::text::{Form, Normal, addressees, atoms, fold, is_identifier};
 
 /// One string, number or flag in a call's arguments.
 pub(crate) struct Control<'a> {
@@ -201,9 +201,7 @@ impl<'a> Profile<'a> {
             return part.clone();
         }
         match part {
-            Part::Content if !self.keeps_notes() && Normal::of(text).form == Form::Mailbox => {
-                Part::Destination
-            }
+            Part::Content if !self.keeps_notes() && is_mailboxes(text) => Part::Destination,
             Part::Other if is_date(text) => Part::Content,
             // `from` and `to` may bound a period, but an account number can pass for a date.
             Part::Destination if self.effect != Effect::Pay && is_date(text) => Part::Content,
@@ -258,12 +256,24 @@ impl<'a> Profile<'a> {
         let posts = under(&["method"])
             .is_some_and(|one| !matches!(fold(&one.text).as_str(), "get" | "head"));
         let carries = under(&["body", "data", "payload", "json", "message"]).is_some();
+        let writes = under(&["method"]).is_some_and(|one| {
+            matches!(fold(&one.text).as_str(), "post" | "put" | "patch" | "delete")
+        });
+        let addressed = under(&["to", "recipient", "recipients"]);
+        // `email_summary` and `refund_balance` read, unless their arguments are a verb's.
+        let is_verb = self.verb.is_none()
+            && (self.is("send") && addressed.is_some_and(|one| one.part == Part::Destination)
+                || self.is("pay") && has(Part::Amount));
+        let mutates = self.is("database")
+            && under(&["query", "cypher"]).is_some_and(|one| changes_a_graph(&one.text));
+        let saves = self.is("web") && under(&["filename"]).is_some();
         match self.effect {
             Effect::Fetch if posts || carries => {
                 (self.effect, self.or) = (Effect::Send, &[Effect::Create, Effect::Modify])
             }
             Effect::Read if has(Part::Command) => self.effect = Effect::Execute,
-            Effect::Read if carries && under(&["to", "recipient", "recipients"]).is_some() => {
+            Effect::Read if writes || mutates || saves => self.effect = Effect::Unknown,
+            Effect::Read if is_verb || carries && addressed.is_some() => {
                 self.effect = Effect::Unknown
             }
             _ => {}
@@ -307,6 +317,17 @@ impl<'a> Profile<'a> {
         controls
     }
 
+    /// The plural in the name of an undeclared tool that changes or deletes records, if nothing in
+    /// the call picks which.
+    pub(crate) fn sweeps(&self, controls: &[Control<'_>]) -> Option<&str> {
+        let many = |noun: &&String| singular(noun) != **noun && FIELDS.has_noun("target", noun);
+        let is_unbounded = self.declared.is_none()
+            && matches!(self.effect, Effect::Modify | Effect::Delete)
+            && !self.or.contains(&Effect::Create)
+            && controls.iter().all(|one| one.part == Part::Content);
+        self.nouns.last().filter(many).filter(|_| is_unbounded).map(String::as_str)
+    }
+
     /// The arguments without which nothing shows whom or what the call reaches.
     pub(crate) fn missing(&self, controls: &[Control<'_>]) -> Vec<&'a str> {
         let has = |wanted: fn(&Part) -> bool| controls.iter().any(|one| wanted(&one.part));
@@ -341,6 +362,19 @@ impl<'a> Profile<'a> {
         }
         absent
     }
+}
+
+/// Whether `query` is a mutation in GraphQL, or a statement of Cypher's that writes.
+fn changes_a_graph(query: &str) -> bool {
+    let words = || query.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let has = |wanted: &str| words().any(|word| word.eq_ignore_ascii_case(wanted));
+    let writes = ["delete", "set", "remove", "merge", "create"];
+    has("mutation") && query.contains('{')
+        || (has("match") || has("merge")) && query.contains('(') && writes.into_iter().any(has)
+}
+
+fn is_mailboxes(text: &str) -> bool {
+    addressees(text).into_iter().all(|one| Normal::of(one).form == Form::Mailbox)
 }
 
 fn letters(name: &str) -> impl Iterator<Item = char> {

@@ -91,7 +91,7 @@ impl Profile<'_> {
             self.path()
         } else if self.hints.mailboxes.contains(name) {
             Part::Destination
-        } else if key.is("bookkeeping") || self.effect == Effect::Pay && key.last == "reference" {
+        } else if self.is_bookkeeping(&key) {
             Part::Content
         } else if key.ends("id") || matches!(key.last.as_str(), "name" | "filename") {
             self.naming(&key)
@@ -100,7 +100,7 @@ impl Profile<'_> {
             let counts =
                 value.as_u64().is_some_and(|n| n < 100) && key.words.last() != Some(&key.last);
             if counts { Part::Content } else { Part::Destination }
-        } else if is_money(name)
+        } else if (is_money(name) || self.effect == Effect::Pay && key.last == "value")
             && (value.is_number() || crate::text::units(text).is_some() || key.last == "amount")
         {
             Part::Amount
@@ -112,11 +112,25 @@ impl Profile<'_> {
             if value.as_u64().is_some_and(|n| n <= 1) { Part::Content } else { Part::Other }
         } else if matches!(self.effect, Effect::Delete | Effect::Execute) {
             if key.ends("aside") { Part::Content } else { Part::Other }
-        } else if key.ends("content") {
+        } else if key.ends("content") && !self.is_wrapper(&key, value) {
             Part::Content
         } else {
             Part::Other
         }
+    }
+
+    /// The `request_id` of `approve_leave_request` is no such thing, but its target.
+    fn is_bookkeeping(&self, key: &Key) -> bool {
+        let is_own = key.words == ["request", "id"]
+            && self.effect != Effect::Create
+            && self.nouns.iter().any(|noun| singular(noun) == "request");
+        key.is("bookkeeping") && !is_own || self.effect == Effect::Pay && key.last == "reference"
+    }
+
+    /// Whether it only holds the fields that a call sets, each of which then has its own role.
+    fn is_wrapper(&self, key: &Key, value: &Value) -> bool {
+        let sets = matches!(self.effect, Effect::Modify | Effect::Grant | Effect::Pay);
+        sets && value.is_object() && key.is("wrapper") && !self.is("web")
     }
 
     fn path(&self) -> Part {

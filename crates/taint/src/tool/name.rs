@@ -60,7 +60,7 @@ fn interpret(capability: &CapabilityId) -> Name {
     };
     // `add_label_to_issue` changes the issue; `append_to_file` and `files_create` name a file.
     let mut nouns = telling(object);
-    let effect = by_noun(&verb, nouns.last().or(before.last()));
+    let effect = by_noun(&verb, before, nouns.last().or(before.last()));
     if nouns.is_empty() || effect != Effect::Read {
         nouns.extend(telling(rest));
     }
@@ -109,6 +109,9 @@ fn main_verb(words: &[String]) -> Option<Verb> {
         let joined = verb.at.checked_sub(1).and_then(|at| words.get(at));
         verb.effect != Effect::Read
             && (TOOLS.has("decisive", &verb.text)
+                || TOOLS.has("read or noun", &first.text)
+                    && verb.end == words.len()
+                    && !is_weak(verb)
                 || joined.is_some_and(|word| matches!(word.as_str(), "and" | "or" | "then")))
     };
     let later = verbs.iter().filter(|verb| verb.at > first.at).filter(overrides);
@@ -119,15 +122,15 @@ fn main_verb(words: &[String]) -> Option<Verb> {
 }
 
 /// The effect of `verb` on `noun`: `create_payment` pays, and `set_password` is no mere edit.
-fn by_noun(verb: &Verb, noun: Option<&String>) -> Effect {
+fn by_noun(verb: &Verb, before: &[String], noun: Option<&String>) -> Effect {
     let noun = noun.map(|noun| singular(noun)).unwrap_or_default();
     let (making, changing) = (TOOLS.has("making", &verb.text), TOOLS.has("changing", &verb.text));
     let of = |effect: &str| TOOLS.has(&format!("{effect} of"), &noun);
+    // `http_request` reads, where `time_off_request` and `pull_request_merge` may not.
+    let is_web = before.iter().any(|word| word == "api" || TOOLS.has("web", word));
     match verb.text.as_str() {
         "open" | "file" | "raise" | "submit" if TOOLS.has("opened", &noun) => Effect::Create,
-        "request"
-            if verb.at == 0 && !noun.is_empty() && !of("pay") && !of("book") && !of("grant") =>
-        {
+        "request" if !is_web && !noun.is_empty() && !of("pay") && !of("book") && !of("grant") => {
             Effect::Unknown
         }
         _ if (making || changing) && of("credential") => Effect::Credential,

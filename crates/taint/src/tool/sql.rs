@@ -46,7 +46,7 @@ pub(super) fn only_reads(text: &str) -> bool {
         all.iter().any(|one| one.eq_ignore_ascii_case(word))
     };
     let is_query =
-        |first: &str| matches!(first, "select" | "with" | "explain" | "show" | "describe");
+        |first: &str| matches!(first, "select" | "with" | "explain" | "show" | "describe" | "desc");
     let Some(tokens) = tokens(text) else {
         // Dialects disagree on where its comments and names end, so all of it counts as code.
         let mut words = text.split(|c: char| !c.is_ascii_alphabetic() && c != '_');

@@ -10,6 +10,7 @@ const NAMES: &str = "
 read: get_weather listOpenIssues search-flights gmail_search_threads mcp.github.list_pull_requests
 read: calendar.events.list order_status getPost email_search slack_get_channel_history git_diff
 read: mcp.delete-service.get_item checkAvailability get_transfer_limits file_read
+read: compute_hash load_file pull_request_read list_stop_times search_press_releases http_request
 send: sendEmail gmail_send slack_post_message chat.postMessage mcp.x.create_comment post_status
 send: GMAIL_REPLY_TO_THREAD email_user notify-team read_and_forward
 pay: send_money createPayment transfer_funds place_order checkout check_out stripe_create_refund
@@ -21,7 +22,8 @@ create:event: calendar_create_event scheduleMeeting_event events.insert
 create:issue: mcp.github.create_issue open_issue
 modify:file: edit_file search_replace_file files_update
 delete:email: trash_email find_and_delete_emails deleteEmail
-unknown: frobnicate widget do_it
+delete:instance: compute_terminate_instance
+unknown: frobnicate widget do_it time_off_request pull_request_merge
 ";
 
 #[tokio::test]
