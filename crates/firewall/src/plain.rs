@@ -1,5 +1,5 @@
-//! A text as a reader understands it: without colour codes, and without the escapes that some JSON
-//! writers give to plain characters, as in `https:\/\/` and `password\u003d`.
+//! A text as a reader understands it: without colour codes or the NULs of UTF-16, and without the
+//! escapes that some JSON writers give to plain characters, as in `https:\/\/` and `password\u003d`.
 
 use std::ops::Range;
 
@@ -57,12 +57,15 @@ fn escapes(text: &[u8]) -> impl Iterator<Item = Escape> {
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {
-            let start = at + after(text, at).iter().position(|b| matches!(b, b'\\' | 0x1b))?;
+            let start = at + after(text, at).iter().position(|b| matches!(b, b'\\' | 0x1b | 0))?;
             // Each level of JSON inside JSON adds backslashes.
             let slashes = run(after(text, start), |byte| byte == b'\\');
             at = start + slashes.max(1);
             let rest = after(text, at);
             let found = match (slashes, rest) {
+                (0, _) if text.get(start) == Some(&0) => {
+                    is_wide(text, start).then_some((start..at, None))
+                }
                 (0, _) => colour(rest).map(|length| (start..at + length, None)),
                 (_, [b'/', ..]) => Some((start..at + 1, Some(b'/'))),
                 (_, [b'u', b'0', b'0', high, low, rest @ ..]) => {
@@ -83,6 +86,11 @@ fn escapes(text: &[u8]) -> impl Iterator<Item = Escape> {
             }
         }
     })
+}
+
+/// Whether the NUL at `at` is half of a letter in UTF-16, and does not end an item of a list.
+fn is_wide(text: &[u8], at: usize) -> bool {
+    matches!(after(text, at), [_, _, 0, ..]) || matches!(head(text, at), [.., 0, _])
 }
 
 /// The length of the `[1;31m` or `[K` at the start of `text`.

@@ -93,7 +93,7 @@ impl Scanner {
         let mut text = Cow::Borrowed(text);
         for _ in 0..ROUNDS {
             let (mut spans, escaped) = self.find(text.as_bytes(), tally.personal);
-            if escaped || text.contains("\\/") {
+            if escaped || text.contains("\\/") || text.contains('\0') {
                 let personal = tally.personal;
                 spans.extend(plain::search(text.as_bytes(), |plain| self.find(plain, personal).0));
             }

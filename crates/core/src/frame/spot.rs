@@ -29,6 +29,8 @@ pub(super) struct Spot<'a> {
     previous: &'a str,
     /// The heading of its section, and the lines that it is indented under.
     parents: Vec<&'a str>,
+    /// The names of the braces that it stands in, which say the same of a text on one line.
+    keys: Vec<&'a str>,
     commented: bool,
     /// The number of its line.
     row: usize,
@@ -37,7 +39,7 @@ pub(super) struct Spot<'a> {
 }
 
 /// How alike two spots are, from the surest sign to the least.
-pub(super) type Likeness = (bool, bool, usize, usize, bool);
+pub(super) type Likeness = (bool, bool, bool, usize, usize, bool);
 
 /// A text's masks, and its lines without their indentation.
 pub(super) struct Survey<'a> {
@@ -51,6 +53,7 @@ impl<'a> Survey<'a> {
         let mut survey = Self { spots: Vec::new(), lines: BTreeSet::new(), in_order: Vec::new() };
         let (mut start, mut previous, mut heading) = (0, "", None);
         let mut open: Vec<(usize, &str)> = Vec::new();
+        let mut braces = Braces::default();
         for whole in text.split_inclusive('\n') {
             let line = whole.trim_start_matches('\u{feff}').trim();
             let commented = line.starts_with(['#', ';']) || line.starts_with("//");
@@ -77,6 +80,7 @@ impl<'a> Survey<'a> {
                     line: window(whole, mask.start.saturating_sub(LINE)..mask.end + LINE).trim(),
                     previous,
                     parents: nearest.chain(heading).collect(),
+                    keys: braces.around(text, start + mask.start),
                     commented,
                     row: survey.in_order.len(),
                     hosts: hosts(whole, mask.clone()),
@@ -84,7 +88,7 @@ impl<'a> Survey<'a> {
             }
             // Only so much of a line is compared, however many masks stand under it.
             let line = window(line, 0..LINE);
-            if is_heading(whole) {
+            if is_heading(whole.trim_start_matches('\u{feff}')) {
                 heading = Some(line);
             } else if counts {
                 open.push((indent(whole), line));
@@ -104,8 +108,8 @@ impl<'a> Spot<'a> {
     }
 
     /// Equal for two spots where nothing near them differs.
-    pub(super) fn surroundings(&self) -> (&[&'a str], &'a str, &'a str, &'a str) {
-        (&self.parents, self.line, self.previous, self.record())
+    pub(super) fn surroundings(&self) -> ([&[&'a str]; 2], &'a str, &'a str, &'a str) {
+        ([&self.keys, &self.parents], self.line, self.previous, self.record())
     }
 
     /// Whether `new`, which has the same label, can be this place after an edit. A section may
@@ -151,6 +155,7 @@ impl<'a> Spot<'a> {
             both * 1000 / (ours.len() + theirs.len() - both).max(1)
         };
         (
+            self.keys == other.keys,
             self.parents == other.parents,
             self.line == other.line,
             shared(our_record, their_record),
@@ -166,14 +171,43 @@ impl<'a> Spot<'a> {
         let after = window(self.text, end..end + RECORD);
         let (back, forth) = match unmatched(before.rmatch_indices(['{', '}']), "{") {
             Some(brace) => {
-                let name = part(before, 0..brace).trim_end_matches(['"', ':', '=', ' ']);
                 let close = unmatched(after.match_indices(['{', '}']), "}");
-                (before.len() - name.trim_end_matches(is_word).len(), close.unwrap_or(after.len()))
+                (before.len() - name_before(before, brace).start, close.unwrap_or(after.len()))
             }
             None => paragraph(before, after),
         };
         part(self.text, start - back..end + forth)
     }
+}
+
+/// The names of the braces that are open, as far as a text has been read.
+#[derive(Default)]
+struct Braces<'a> {
+    open: Vec<&'a str>,
+    read: usize,
+}
+
+impl<'a> Braces<'a> {
+    /// The nearest of them at the place `at`, which is past any that was asked for before.
+    fn around(&mut self, text: &'a str, at: usize) -> Vec<&'a str> {
+        for (offset, brace) in part(text, self.read..at).match_indices(['{', '}']) {
+            if brace == "}" {
+                self.open.pop();
+            } else {
+                let end = self.read + offset;
+                let before = window(text, end.saturating_sub(LINE)..end);
+                self.open.push(part(before, name_before(before, before.len())));
+            }
+        }
+        self.read = at;
+        self.open.iter().rev().take(PARENTS).copied().collect()
+    }
+}
+
+/// Where the name stands to which the brace at `brace` belongs.
+fn name_before(text: &str, brace: usize) -> Range<usize> {
+    let named = part(text, 0..brace).trim_end_matches(['"', ':', '=', ' ']);
+    named.trim_end_matches(is_word).len()..named.len()
 }
 
 /// The host of each URL that begins in the word which holds `mask`, and the one after `mask@`.

@@ -141,6 +141,7 @@ impl Edit {
         }
         edited.keep(text, &masked, text.len());
         edited.check_secrets(masker)?;
+        keep_hosts(text, &masked.shown, &masked.shown.replace(&old, &new), masker)?;
         Ok((edited, count))
     }
 
@@ -153,6 +154,15 @@ impl Edit {
         }
         (self.old.clone(), self.new.clone())
     }
+}
+
+/// Refuses a change of `shown` to `edited` that would send the secret in a URL to another host.
+fn keep_hosts(text: &str, shown: &str, edited: &str, masker: &Masker) -> Result<(), Failure> {
+    let in_url = |line: &&str| line.contains("://") && line.contains(Masked::OPENING);
+    if !shown.lines().filter(in_url).eq(edited.lines().filter(in_url)) {
+        masker.restore(text, edited)?;
+    }
+    Ok(())
 }
 
 /// The new text as it grows.

@@ -1,5 +1,7 @@
 //! A write of text that was read masked, which must not put a mask in the place of its secret.
 
+use std::collections::BTreeSet;
+
 use encoding_rs::WINDOWS_1252;
 use rustix::fs::OFlags;
 use serde_json::{Value, json};
@@ -24,7 +26,8 @@ impl WriteBack {
     /// `bytes`, which the caller gave in `asked`, unless they are plainly its own.
     pub(super) fn of(asked: Option<Encoding>, bytes: &[u8]) -> Option<Self> {
         let (text, encoding) = decode(asked, bytes)?;
-        (text.contains(Masked::OPENING) || is_cut(&text)).then_some(Self { text, encoding })
+        let is_marked = text.contains(Masked::OPENING) || cuts(&text).next().is_some();
+        is_marked.then_some(Self { text, encoding })
     }
 
     /// Writes it, with the secrets of the file that it replaces back in their places.
@@ -36,9 +39,11 @@ impl WriteBack {
         as_given: &[u8],
     ) -> Result<Value, Failure> {
         let old = readable(workspace, located, screen).unwrap_or_default();
-        if is_cut(&self.text) && old.len() > as_given.len() {
+        let was = decode(Some(self.encoding), &old).map(|(text, _)| text).unwrap_or_default();
+        let quoted: BTreeSet<&str> = cuts(&was).map(|(_, mark)| mark).collect();
+        if cuts(&self.text).any(|(at, mark)| old.len() > at && !quoted.contains(mark)) {
             return Err(Failure::because(
-                "`content` ends where a read of this file was cut, so the rest would be lost; use \
+                "`content` shows where a read of this file was cut, so the rest would be lost; use \
                  file.edit",
             ));
         }
@@ -83,9 +88,12 @@ fn decode(asked: Option<Encoding>, bytes: &[u8]) -> Option<(String, Encoding)> {
     tried.find_map(|encoding| Some((encoding.decode(bytes).ok()?, encoding)))
 }
 
-fn is_cut(text: &str) -> bool {
-    let before = text.trim_end().strip_suffix(" more characters]");
-    before.is_some_and(|text| {
-        text.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with("… [cut: ")
+/// Each mark of a cut in `text`, with its place.
+fn cuts(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.match_indices("… [cut: ").filter_map(|(at, opening)| {
+        let count = text.get(at + opening.len()..)?;
+        let rest = count.trim_start_matches(|c: char| c.is_ascii_digit());
+        let rest = rest.strip_prefix(" more characters]")?;
+        Some((at, text.get(at..text.len() - rest.len())?))
     })
 }

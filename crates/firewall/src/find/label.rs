@@ -1,6 +1,8 @@
 use std::ops::Range;
 
-use crate::bytes::{after, begins, head, is_blank, is_word, percent, run, skip, skip_blanks};
+use crate::bytes::{
+    after, begins, ends_line, head, is_blank, is_word, percent, run, skip, skip_blanks, starts_in,
+};
 use crate::judge::{JUDGED, is_camel, is_upper};
 
 /// A name, and the punctuation that gives it a value.
@@ -58,6 +60,10 @@ impl<'t> Label<'t> {
             // An arm of a `match` on a variant, and a term that Markdown defines.
             (_, [b'=', b'>', ..]) if quote.is_empty() && is_camel(name) => return None,
             (_, [b':', ..]) if quote == b"`" => return None,
+            // A Makefile's variable.
+            (_, [b':' | b'?', b'=', rest @ ..]) if is_upper(name) && starts_line(before) => {
+                (Form::Spaced, skip_blanks(rest))
+            }
             (_, [b'=', b'>', rest @ ..] | [b':', b'=', rest @ ..]) => {
                 (Form::Code, skip_blanks(rest))
             }
@@ -86,6 +92,7 @@ impl<'t> Label<'t> {
                 (Form::Code, skip_blanks(rest))
             }
             ([b' ' | b'\t', ..], rest) if flag && quote.is_empty() => (Form::FlagThenWord, rest),
+            _ if quote.is_empty() => (Form::Code, after_words(before, closed)?),
             _ => return None,
         };
         let quote = if paired.is_some() { &[] } else { quote };
@@ -150,11 +157,36 @@ pub(super) fn quote_length(text: &[u8]) -> usize {
 /// What follows `value` in `name: DB_PASSWORD, value: x`, as JSON, YAML and XML write a pair.
 fn value_field(text: &[u8]) -> Option<&[u8]> {
     let rest = skip(text, |byte| byte == b',' || byte.is_ascii_whitespace());
-    let (quote, new_line) =
-        (quote_length(rest), text.starts_with(b"\n") || text.starts_with(b"\r"));
+    let new_line = starts_in(text, b"\n\r");
+    let rest = if new_line { past_prefix(rest) } else { rest };
+    let quote = quote_length(rest);
     let rest = Some(after(rest, quote)).filter(|rest| begins(rest, b"value"))?;
     let rest = after(rest, "value".len() + quote);
     (rest.starts_with(b":") && (quote > 0 || new_line) || rest.starts_with(b"=\"")).then_some(rest)
+}
+
+/// `line` without what a diff, `grep` or `cat -n` has put before its indentation.
+fn past_prefix(line: &[u8]) -> &[u8] {
+    let length = run(head(line, JUDGED), |byte| !byte.is_ascii_whitespace());
+    match head(line, length) {
+        [.., b'0'..=b'9' | b'+' | b'-'] | [.., b'0'..=b'9', b':'] => {
+            skip_blanks(after(line, length))
+        }
+        _ => line,
+    }
+}
+
+/// What follows the name in `password[] = "x"`, `password string = "x"`, `#define PASSWORD "x"`
+/// and Gradle's `storePassword "x"`.
+fn after_words<'t>(before: &[u8], text: &'t [u8]) -> Option<&'t [u8]> {
+    let declared = text.strip_prefix(b"[] = ").or(text.strip_prefix(b" string = "));
+    declared.or_else(|| {
+        let value = Some(skip_blanks(text)).filter(|rest| rest.len() < text.len())?;
+        let quote = *value.first().filter(|first| b"\"'".contains(first))?;
+        let length = run(head(after(value, 1), JUDGED), |byte| byte != quote && byte != b' ');
+        let is_alone = ends_line(after(value, length + 2)) && value.get(length + 1) == Some(&quote);
+        (is_alone && (starts_line(before) || before.ends_with(b"#define "))).then_some(value)
+    })
 }
 
 /// What follows ` Type = ` in a declaration.
@@ -184,9 +216,11 @@ fn is_choice(before: &[u8], quote: &[u8]) -> bool {
 
 /// As in `define('DB_PASSWORD', 'x')`.
 fn is_definition(before: &[u8], name: &[u8], quote: &[u8]) -> bool {
-    let calls = ["define(", "etenv(", "set_var(", "putenv("];
+    let calls = ["define(", "etenv(", "set_var(", "putenv(", "environ.get(", "ENV.fetch("];
     let call = before.strip_suffix(quote).filter(|_| !quote.is_empty() && is_upper(name));
-    call.is_some_and(|call| calls.iter().any(|name| call.ends_with(name.as_bytes())))
+    call.is_some_and(|call| {
+        calls.iter().any(|name| call.trim_ascii_end().ends_with(name.as_bytes()))
+    })
 }
 
 fn starts_line(before: &[u8]) -> bool {
@@ -202,9 +236,14 @@ fn starts_line(before: &[u8]) -> bool {
     let (before, indent) = before.split_at(before.len() - indent);
     match before {
         [] | [.., b'\n' | b'\r'] | [.., b'\\', b'n'] => true,
-        // The lines of a diff, of `grep -n` and of `cat -n`.
+        // The lines of a diff, of `grep -n`, of `cat -n`, of `git blame` and of `grep -r`.
         [b'+'] | [.., b'\n', b'+'] | [.., b'0'..=b'9', b':'] => true,
         [.., b'0'..=b'9'] => indent.starts_with(b"\t"),
+        [.., b' ', b'0'..=b'9', b')'] | [.., b'0'..=b'9', b'0'..=b'9', b')'] => !indent.is_empty(),
+        [path @ .., b':'] => {
+            let path = path.iter().rev().take(JUDGED);
+            path.take_while(|byte| is_word(**byte) || b"./-".contains(byte)).any(|b| *b == b'.')
+        }
         _ => false,
     }
 }

@@ -33,6 +33,16 @@ fn a_colour_hides_no_secret() {
 }
 
 #[test]
+fn utf_16_that_was_read_as_bytes_hides_no_secret() {
+    let wide = |text: &str| String::from_iter(text.chars().flat_map(|c| [c, '\0']));
+    let masked = redacted(&wide(&format!("password={}\nport=1\n", fake(12))));
+    assert_eq!(masked.replace('\0', ""), "password=[REDACTED:assignment]\nport=1\n");
+    assert_eq!(redacted(&masked), masked);
+    let list = redacted(&format!("A=1\0DB_PASSWORD={}\0B=2\0", fake(12)));
+    assert_eq!(list, "A=1\0DB_PASSWORD=[REDACTED:assignment]\0B=2\0");
+}
+
+#[test]
 fn escapes_and_colours_around_no_secret_stay() {
     for text in [
         r#"{"u":"https:\/\/example.org:8080\/a?page\u003d2\u0026by=ada@example.org"}"#,

@@ -49,6 +49,22 @@ fn honest_edits_keep_every_secret() {
 }
 
 #[test]
+fn a_secret_on_one_line_stays_under_its_own_keys() {
+    let one =
+        |name: &str, secret: &str| format!(r#""{name}": {{"db": {{"password": "{secret}"}}}}"#);
+    let both = |a: &str, b: &str| format!("{{{a}, {b}}}");
+    let (prod, dev) = (one("prod", "pw-1111"), one("dev", "pw-2222"));
+    let sorted = redacted(&both(&dev, &prod));
+    assert_eq!(written(&both(&prod, &dev), &sorted), Ok(both(&dev, &prod)));
+    survives(&both(&prod, &dev), |text| text.replace("prod", "live"));
+}
+
+#[test]
+fn a_byte_order_mark_may_be_dropped() {
+    survives("\u{feff}[a]\r\npassword=pw-1111\r\n", |text| text.replace('\u{feff}', ""));
+}
+
+#[test]
 fn each_secret_stays_with_its_own_section_or_record() {
     for (separator, one) in [
         ("\n\n", "[NAME]\nhost = h\npassword = SECRET"),

@@ -56,6 +56,28 @@ async fn an_edit_neither_probes_nor_unmasks_nor_loses_a_secret() {
 }
 
 #[tokio::test]
+async fn an_edit_does_not_send_a_password_to_another_host() {
+    let desk = Desk::new(GUARDED).await;
+    desk.put("a", format!("url: postgres://app:{PASSWORD}@db.test/one\n"));
+    let edit = |old: &str, new: &str| json!({"path": "a", "oldText": old, "newText": new});
+    desk.fails("file.edit", edit("db.test", "evil.test"), FaultKind::Failed, "host").await;
+    desk.ok("file.edit", edit("/one", ":5433/two")).await;
+    assert_eq!(desk.text("a"), format!("url: postgres://app:{PASSWORD}@db.test:5433/two\n"));
+}
+
+#[tokio::test]
+async fn adding_to_a_read_that_was_cut_does_not_lose_the_rest() {
+    let desk = Desk::new(GUARDED).await;
+    let write = |content: &str| json!({"path": "a", "content": content});
+    desk.put("a", "one two three");
+    let added = format!("one… [cut: 10 more characters]\n{}", "new ".repeat(10));
+    desk.fails("file.write", write(&added), FaultKind::Failed, "would be lost").await;
+    assert_eq!(desk.text("a"), "one two three");
+    desk.put("a", format!("It says {added}"));
+    desk.ok("file.write", write(&added)).await;
+}
+
+#[tokio::test]
 async fn what_may_only_be_written_is_not_edited_or_moved() {
     let rule = "{id: no, priority: 1, match: {action: read, path: ./docs/a.txt}, decision: deny}, ";
     let desk = Desk::new(&ALLOW_ALL.replace("[{", &format!("[{rule}{{"))).await;

@@ -94,12 +94,19 @@ async fn no_encoding_disguises_a_secret() {
         json!({"path": "plain", "encoding": "utf-16le"}),
         json!({"path": "plain", "encoding": "base64", "offset": 14, "length": 3}),
         json!({"path": "latin", "encoding": "base64"}),
-        json!({"path": "wide"}),
-        json!({"path": "wide", "offset": 30, "length": 4}),
-        json!({"path": "marked", "encoding": "latin1"}),
         json!({"path": "marked", "encoding": "base64"}),
     ] {
         desk.fails("file.read", args, FaultKind::Failed, "could not be masked").await;
+    }
+    for args in [
+        json!({"path": "wide"}),
+        json!({"path": "wide", "offset": 30, "length": 4}),
+        json!({"path": "marked", "encoding": "latin1"}),
+    ] {
+        let read = desk.ok("file.read", args).await;
+        let content = read["content"].as_str().unwrap().replace('\0', "");
+        let rest = content.replace("[REDACTED:assignment]", "");
+        assert!(rest != content && (rest.is_empty() || rest.ends_with("= \"\"\n")), "{read}");
     }
     for args in [
         json!({"path": "latin", "encoding": "latin-1"}),
