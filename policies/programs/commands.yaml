@@ -31,16 +31,18 @@
 #   whole        options are never clustered      bundled      the first word is options (`tar xf`)
 #   flag         takes no value                   attached     a value must be in the same word
 #   pair         takes a name before its value    inline       changes what is printed or read
-#   discards     destructive if it names files    keeps        `discards` and `removes` do not hold
+#   discards     destructive if it names files    keeps        undoes `discards`, `removes`, `in-place`
 #   sources      runs a script in this shell      searches     shows only what matches a pattern
 #   inverts      shows what does not match        only, skips  names the files to search, or not to
 #   fetches      downloads what it is to run      installed    projects have it, so not that
 #   typed        its value is one of `$types`     guarded      an unknown option is networked
+#   links        what it writes are links         unpacks      writes its files without their ending
+#   pathspecs    expands quoted patterns itself   runs         a subcommand may be an `installed` tool
 #
 # Roles
 #   text  read  write  folder (changes to it)  target (folder written)  archive
 #   maybe (may be a file)  revision (that, or REVISION:file)  keyed (if=, of=)
-#   code  script (a file of code)  module  sed  awk  placeholder
+#   code  script (a file of code)  module  sed  awk  jq  placeholder
 #   url  remote (URL, host:path or file)  login (user@host)  host  port  method  refspec
 #   data (text or @file)  suffix (of a backup)  format (of printf)  setting (of Git)
 
@@ -68,7 +70,7 @@ $variables:
     TAR_OPTIONS TAPE GZIP ZIPOPT UNZIP* RSYNC_* AWKPATH AWKLIBPATH MAGIC PYTHONSTARTUP PYTHONHOME
     PYTHONINSPECT PERL5* RUBYOPT NODE_OPTIONS *JAVA*_OPTIONS RUSTC *RUSTC*WRAPPER RUSTUP_HOME
     CARGO_HOME CARGO_ALIAS_* CARGO_*_RUNNER MAKEFLAGS MAKEFILES npm_config_* NPM_CONFIG_* DOCKER_HOST
-    WRITGATE_*
+    SIMPLE_BACKUP_SUFFIX WRITGATE_*
 
 # How the names end that `rg --type` opens, in lower case. A type that is not here may open any.
 
@@ -300,7 +302,8 @@ diff:
   options:
     flag: -a -b -B -c -i -N -p -q -r -s -u -w -y --brief --color --unified --recursive --side-by-side
     text: -U -C -W -I -x --exclude --label
-    read: -X --from-file --to-file
+    read: -X
+    recursive read: --from-file --to-file
 
 ls:
   is: reader names here
@@ -427,7 +430,7 @@ awk, gawk, mawk, nawk:
 
 jq:
   is: reader
-  operands: [text, read]
+  operands: [jq, read]
   options:
     flag: >-
       -r -c -e -n -s -S -j -a -C -M -R --raw-output --compact-output --exit-status --null-input
@@ -435,7 +438,7 @@ jq:
     text: --indent
     pair text: --arg --argjson
     pair read: --slurpfile --rawfile
-    first read: -f --from-file
+    first script: -f --from-file
 
 # Changing files
 
@@ -475,20 +478,28 @@ cp, install:
     text: -m --mode
     recursive: -r -R -a --recursive --archive
     target: -t --target-directory
+    links: -s --symbolic-link
+    links in-place: -l --link
     opaque: --parents
+    opaque text: -S --suffix
     code: --strip-program
 
 mv:
   is: offline copies recursive
   operands: [read write]
   last: maybe write
-  options: {flag: -f -i -n -u -v -T --force, target: -t --target-directory}
+  options: {flag: -f -i -n -u -v -T --force, target: -t --target-directory, opaque text: -S --suffix}
 
-ln:
-  is: offline copies
+ln, link:
+  # A hard link is a way to write its source.
+  is: offline copies links in-place
   operands: [recursive read]
   last: write
-  options: {flag: -s -f -n -r -v -T --symbolic --force, target: -t --target-directory}
+  options:
+    flag: -f -n -r -v -T --force --no-dereference --relative --verbose
+    keeps: -s --symbolic
+    target: -t --target-directory
+    opaque text: -S --suffix
 
 chmod, chown, chgrp:
   is: offline
@@ -542,9 +553,14 @@ tar:
       --info-script --new-volume-script
 
 gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd:
-  is: offline
+  is: offline unpacks
   operands: [read write]
-  options: {flag: -c -d -f -k -v -t -l, recursive: -r, write: -o}
+  options:
+    flag: -c -d -f -k -v -t -l
+    recursive: -r
+    write: -o
+    opaque: -N --name
+    opaque text: -S --suffix
 
 zcat:
   is: reader
@@ -634,7 +650,7 @@ git blame, git cat-file:
   options: {flag: -p -t -s -e -w -l -M -C --porcelain --line-porcelain, text: -L --date, read: --contents}
 
 git grep:
-  is: reader recursive here searches
+  is: reader recursive here searches pathspecs
   operands: [text, revision]
   like: grep
   options: {flag: -p -W --cached --untracked --heading --break, attached code: -O --open-files-in-pager}
@@ -745,7 +761,7 @@ git clean:
   options: {flag: -d -x -X -q, informs: -n --dry-run, text: -e --exclude, destructive: -f -i --force}
 
 git rm:
-  is: offline removes
+  is: offline removes pathspecs
   operands: [write]
   options: {flag: -q --quiet --ignore-unmatch, keeps: --cached, recursive: -r, destructive: -f --force}
 
@@ -900,7 +916,7 @@ node, nodejs:
     code: -e -p --eval --print
 
 pnpm:
-  is: family
+  is: family runs
   like: npm
   options: {flag: -w --workspace-root --parallel --stream --no-bail}
 
@@ -908,7 +924,7 @@ yarn workspace:
   never: [add, remove, install, upgrade, up, dlx, exec, node, publish, npm]
 
 npm, yarn, bun:
-  is: family
+  is: family runs
   options:
     flag: -s -r -g --silent --recursive --workspaces --if-present
     informs: -v --version
@@ -921,10 +937,15 @@ npm ls, npm list, npm explain, npm root, pnpm list, pnpm ls, pnpm why:
   operands: [text]
   options: {flag: -g -a --all --json --depth}
 
-npm install, npm i, npm in, npm add, npm ci, npm it, npm install-test, npm update, npm up, npm upgrade, npm uninstall, npm publish, npm unpublish, npm view, npm info, npm show, npm search, npm audit, npm outdated, npm login, npm create, npm exec, npm x, npm pack:
+npm init:
+  # With an operand, it downloads and runs that package.
+  operands: [code]
+  options: {flag: -y --yes, text: -w --workspace --scope}
+
+npm install, npm i, npm in, npm clean-install, npm install-ci-test, npm add, npm ci, npm it, npm install-test, npm update, npm up, npm upgrade, npm uninstall, npm publish, npm unpublish, npm view, npm info, npm show, npm search, npm audit, npm outdated, npm login, npm create, npm exec, npm x, npm pack:
   is: networked
 
-pnpm install, pnpm i, pnpm add, pnpm update, pnpm up, pnpm dlx, pnpm create, pnpm publish, pnpm audit, pnpm outdated, yarn (alone), yarn install, yarn add, yarn upgrade, yarn up, yarn dlx, yarn create, yarn publish, yarn info, yarn npm, bun install, bun i, bun add, bun update, bun x, bun create, bun publish, pnpx:
+pnpm install, pnpm i, pnpm add, pnpm fetch, yarn global, pnpm update, pnpm up, pnpm dlx, pnpm create, pnpm publish, pnpm audit, pnpm outdated, yarn (alone), yarn install, yarn add, yarn upgrade, yarn up, yarn dlx, yarn create, yarn publish, yarn info, yarn npm, bun install, bun i, bun add, bun update, bun x, bun create, bun publish, pnpx:
   is: networked
 
 pnpm exec, yarn exec:
@@ -945,7 +966,7 @@ tsc, eslint, prettier, jest, vitest, mocha, vite, next, webpack, rollup, biome, 
 ng, nx, astro, nuxt, cypress, playwright:
   is: installed family changes
 
-ng add, ng update, ng new, ng deploy, nx add, nx init, nx migrate, nx connect, astro add, nuxt module, nuxt init, nuxt upgrade, cypress install, playwright install, playwright install-deps:
+ng add, ng update, ng new, ng deploy, nx add, nx init, nx migrate, nx connect, astro add, nuxt add, nuxt module, nuxt init, nuxt upgrade, cypress install, playwright install, playwright install-deps:
   is: networked
 
 deno fmt, deno lint, deno task:

@@ -61,13 +61,19 @@ impl Hook<'_> {
          another name for you to work on, and `writgate policy explain` says how a call is decided"
     }
 
-    /// Whether `file` is a setting that is read only because it lies in a folder that is.
+    /// Whether `file` is a setting that is read only because it lies in a folder that is, or of
+    /// which the line uses only the name, as `git add` does.
     fn is_passed(&self, file: &FileFact, line: &str) -> bool {
         let path = Path::new(&file.path);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let only_names = || {
+            let found = analyse(line);
+            let is_name = |used: &FileUse| used.names_only && used.access() == Access::Read;
+            !found.is_opaque() && found.files.iter().all(is_name)
+        };
         file.access == Access::Read
             && (is_setting(&file.path) || self.policy_file.as_deref() == Some(path))
-            && !line.contains(&*name)
+            && (!line.contains(&*name) || only_names())
     }
 
     /// Whether the line's only writes are those of an archive or a patch in the root. Nothing in it
@@ -109,12 +115,20 @@ impl Hook<'_> {
                 .commands()
                 .any(|one| one.destructive && !one.sandboxed && begins(one, &["find"]));
         // `find . -name '*.pyc' -delete` removes nothing but what has such a name.
-        let spares = |rest: &Path| {
+        let spares = |file: &FileFact, name: &str, rest: &Path| {
             let picks_none = |used: &FileUse| {
                 let mut names = rest.iter().map(|name| name.to_string_lossy());
                 used.picks.as_ref().is_some_and(|picks| !names.any(|name| picks.may_name(&name)))
             };
-            !writes.is_empty() && writes.iter().filter(|used| used.recursive).all(picks_none)
+            // In `rm -r build && git checkout .` the root is written, but is not what is removed.
+            let is_another = |used: &FileUse| {
+                let path = PathPattern::fold(used.path.trim_end_matches('/'));
+                let end = path.rsplit(['/', '*', '?', ']', '\\']).next().unwrap_or_default();
+                let is_named = !end.trim_matches(['.', '~']).is_empty();
+                is_whole && file.asked.is_none() && is_named && !name.ends_with(end)
+            };
+            let mut trees = writes.iter().filter(|used| used.recursive);
+            !writes.is_empty() && trees.all(|used| picks_none(used) || is_another(used))
         };
         // A tool that modifies a folder moves it.
         let moves =
@@ -126,7 +140,7 @@ impl Hook<'_> {
             let is_hosts = Host::ALL.iter().any(|host| Path::new(&*name).ends_with(host.folder()));
             let Ok(rest) = Path::new(&*folded).strip_prefix(&*name) else { return false };
             rest.as_os_str().is_empty()
-                || (removes && own.exists() && (is_hosts || !spares(rest)))
+                || (removes && own.exists() && (is_hosts || !spares(file, &name, rest)))
                 || (is_hosts && (moves || (copies && file.missing)))
         };
         let hit = |file: &&FileFact| {

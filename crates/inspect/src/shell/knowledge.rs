@@ -38,10 +38,10 @@ pub(super) enum Mark {
     Inert, Family, Closed, Wrapper, Assigns, Appends, Shell, Interpreter, Whole, Bundled, Ordered,
     Recursive, Names, Lists, Here, Removes, InPlace, Sends, Saves, Copies, Extracts, Creates,
     Flag, Attached, First, Pair, Inline, Discards, Keeps, Fetches, Installed, Sources, Launches,
-    Searches, Inverts, Only, Skips, Typed, Guarded,
+    Searches, Inverts, Only, Skips, Typed, Guarded, Links, Unpacks, Pathspecs, Runs,
     Text, Read, Write, Maybe, Revision, Folder, Target, Archive, Code, Script, Module, Sed, Awk,
     Url, Remote, Login, Host, Port, Data, Method, Placeholder, Keyed, Refspec, Suffix, Format,
-    Setting,
+    Setting, Jq,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

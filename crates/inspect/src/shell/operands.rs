@@ -24,6 +24,9 @@ const STREAMS: &[&str] = &[
 /// The longest path that the system accepts.
 const MAX_PATH: usize = 4096;
 
+/// These make a pattern of a pathspec.
+const WILD: [char; 4] = ['*', '?', '[', '\\'];
+
 /// The marks in force for one run of a program: its own, and those of the options given.
 pub(super) struct Mode<'a> {
     marks: Marks,
@@ -63,6 +66,7 @@ impl Findings {
         self.networked |=
             mode.has(Mark::Networked) || (mode.has(Mark::Guarded) && arguments.unsure);
         self.destructive |= mode.has(Mark::Destructive);
+        self.links |= mode.has(Mark::Links);
         let values = arguments.options.iter().filter_map(|(_, value)| value.as_ref());
         let mut given = values.chain(arguments.operands.iter().copied());
         let barred = |word: &Word| {
@@ -158,6 +162,9 @@ impl Findings {
                 let text = format!("{}{}", word.text, suffix.text);
                 self.file(&Word { text, kind: word.kind.clone() }, |file| file.written = true);
             }
+            if let Some(stem) = unpacked(word).filter(|_| mode.has(Mark::Unpacks)) {
+                self.file(&stem, |file| file.written = true);
+            }
             if marks.has(Mark::Read) {
                 named.push((*word).clone());
             } else if arguments.unsure {
@@ -175,9 +182,9 @@ impl Findings {
                 && operands.iter().all(|source| !source.text.ends_with('/'));
             self.files.iter_mut().skip(first).for_each(|file| file.recursive &= !keeps_names);
         }
-        if let Some(target) =
-            target.or(last.map(|(_, word)| word)).filter(|_| mode.has(Mark::Copies))
-        {
+        // `ln -s a/b` makes `./b`.
+        let into = target.or(last.map(|(_, word)| word)).or(self.links.then_some(&here));
+        if let Some(target) = into.filter(|_| mode.has(Mark::Copies)) {
             operands.iter().for_each(|source| self.copy(source, target, mode));
         }
         if mode.has(Mark::Extracts) && !mode.has(Mark::Informs) && target.is_none() {
@@ -202,7 +209,17 @@ impl Findings {
             Kind::Glob(glob) => Picks::of_glob(glob),
             _ => None,
         };
-        if !STREAMS.contains(&target.text.as_str()) {
+        // The shell's `*` gives no dotted name, so `mv web/* .` can replace only what `./*` matches.
+        if let Kind::Glob(glob) = &source.kind
+            && picks.is_some()
+            && (target.is(".") || target.is("./"))
+        {
+            let text = format!("./{}", file_name(glob));
+            self.file(&Word { kind: Kind::Glob(text.clone()), text }, |file| {
+                (file.written, file.guessed) = (true, true);
+                file.recursive = mode.has(Mark::Recursive);
+            });
+        } else if !STREAMS.contains(&target.text.as_str()) {
             self.file(&Word { text, kind: target.kind.clone() }, |file| {
                 (file.written, file.guessed, file.recursive) = (true, true, recursive);
                 file.picks.clone_from(&picks);
@@ -219,12 +236,19 @@ impl Findings {
         if operand {
             self.changes |= marks.has(Mark::Changes) && !mode.has(Mark::Informs);
         }
+        let is_pathspec = operand && mode.has(Mark::Pathspecs) && role != Mark::Text;
+        let is_pattern = |text: &&str| text.starts_with(':') || text.contains(WILD);
+        if let Some(pattern) = word.exact().filter(|text| is_pathspec && is_pattern(text)) {
+            return self.pathspec(pattern, role, mode);
+        }
         match role {
             Mark::Read | Mark::Archive if word.is("-") => {}
             Mark::Write if word.is("-") && !operand => {}
             Mark::Read => {
                 self.file(word, read);
-                if marks.has(Mark::Write) || (operand && mode.has(Mark::InPlace)) {
+                if marks.has(Mark::Write)
+                    || (operand && mode.has(Mark::InPlace) && !mode.has(Mark::Keeps))
+                {
                     self.file(word, write);
                 }
             }
@@ -274,6 +298,7 @@ impl Findings {
             Mark::Module if word.exact().is_none() => self.unseen_code(UNKNOWN_ARGUMENT),
             Mark::Sed => scripts::sed(word, self),
             Mark::Awk => scripts::awk(word, self),
+            Mark::Jq if scripts::jq_imports(word) => self.doubt("the filter may load files"),
             Mark::Url | Mark::Remote | Mark::Login | Mark::Host => {
                 self.place(role, marks, word, mode)
             }
@@ -300,6 +325,25 @@ impl Findings {
             _ if matches!(word.kind, Kind::Glob(_) | Kind::Beneath(_)) => self.guess(word),
             _ => {}
         }
+    }
+
+    /// A pattern that Git expands itself, in which `*` also matches slashes and dotted names.
+    fn pathspec(&mut self, pattern: &str, role: Mark, mode: &Mode<'_>) {
+        let is_magic = pattern.starts_with(':');
+        if is_magic && ![":!", ":^", ":(exclude)"].iter().any(|start| pattern.starts_with(start)) {
+            return self.doubt("the pathspec is not followed");
+        }
+        let front = pattern.split(WILD).next().filter(|_| !is_magic).unwrap_or_default();
+        let top = front.rfind('/').and_then(|at| front.get(..=at)).unwrap_or(".");
+        let end = pattern.rsplit(['*', '?', ']', '\\', '/']).next().unwrap_or_default();
+        let picks = Picks::of_glob(&format!("*{end}")).filter(|_| !is_magic);
+        let written = role == Mark::Write && !mode.has(Mark::Keeps);
+        self.destructive |= written;
+        self.file(&Word::literal(top), |file| {
+            (file.recursive, file.written) = (true, written);
+            file.names_only = role == Mark::Write && !written;
+            file.picks.clone_from(&picks);
+        });
     }
 
     /// The arguments of a program of which nothing is known.
@@ -377,4 +421,18 @@ impl Findings {
             self.files.push(file);
         }
     }
+}
+
+/// The file that `gunzip` and its like make of `word`.
+fn unpacked(word: &Word) -> Option<Word> {
+    let endings = [".gz", ".z", "-gz", "-z", "_z", ".bz2", ".bz", ".xz", ".lzma", ".zst"];
+    let stem = |text: &str| {
+        let ending = endings.iter().find(|ending| text.to_ascii_lowercase().ends_with(**ending))?;
+        text.get(..text.len() - ending.len()).map(String::from)
+    };
+    let kind = match &word.kind {
+        Kind::Glob(pattern) => Kind::Glob(stem(pattern)?),
+        other => word.exact().map(|_| other.clone())?,
+    };
+    Some(Word { text: stem(&word.text)?, kind })
 }

@@ -12,6 +12,9 @@ use super::{FileUse, builtin, find};
 /// Only an administrator can write these, so `/bin/ls` is `ls` and `./ls` is not.
 const SYSTEM_FOLDERS: &[&str] = &["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"];
 
+/// Among the names of links, it stands for those that a pattern gives.
+const ANY_NAME: &str = "/";
+
 pub(super) const UNKNOWN_ARGUMENT: &str = "an argument is only known when it runs";
 
 /// What a program inherits.
@@ -50,6 +53,8 @@ pub(super) struct Findings {
     pub changes: bool,
     pub networked: bool,
     pub destructive: bool,
+    /// The files that it writes may be links.
+    pub links: bool,
     /// The program has no use for the network, whatever its arguments.
     pub offline: bool,
     pub doubts: Vec<&'static str>,
@@ -133,6 +138,8 @@ impl Findings {
                     self.doubt(UNKNOWN_ARGUMENT);
                 } else if knowledge::program(&name).is_some() {
                     words = rest;
+                } else if program.is.has(Mark::Runs) && is_installed(first) {
+                    (name, words) = (first.text.clone(), rest);
                 } else if program.is.has(Mark::Closed) {
                     self.unseen_code("the subcommand is not known, and may be an alias");
                 }
@@ -202,16 +209,19 @@ impl Findings {
             if program.is.has(Mark::Appends) {
                 find::supply(&mut words, arguments, setting.input.take());
             }
-            let installed = words.first().and_then(|word| knowledge::program(&word.text));
             // npm looks a URL or a repository up even where it may not install it.
             let is_bare =
                 words.first().and_then(Word::exact).is_some_and(|name| !name.contains([':', '/']));
             self.networked |= program.is.has(Mark::Fetches)
                 && !(arguments.has(Mark::Installed) && is_bare)
-                && !installed.is_some_and(|tool| tool.is.has(Mark::Installed));
+                && !words.first().is_some_and(is_installed);
             self.inner.push(Inner::Words(words));
         }
     }
+}
+
+fn is_installed(tool: &Word) -> bool {
+    knowledge::program(&tool.text).is_some_and(|tool| tool.is.has(Mark::Installed))
 }
 
 impl Walker {
@@ -288,10 +298,31 @@ impl Walker {
         self.keep(findings, &setting.folders);
     }
 
+    /// A link that the line makes is not there yet, so where a write through it lands is not known.
+    fn follow_links(&mut self, files: &[FileUse], are_links: bool, folders: &Folders) {
+        let written = || files.iter().filter(|file| file.written);
+        let is_link = |path: &String| {
+            self.links.contains(ANY_NAME) || path.split('/').any(|name| self.links.contains(name))
+        };
+        let passes = |file: &FileUse| {
+            file.glob || file.recursive || is_link(&file.path) || is_link(&file.folder)
+        };
+        if !self.links.is_empty()
+            && (written().any(passes) || written().next().is_some() && folders.iter().any(is_link))
+        {
+            self.distrust(
+                "it writes through a link that it makes; make the link on a line of its own",
+            );
+        }
+        let name = |file: &FileUse| if file.glob { ANY_NAME } else { file_name(&file.path) }.into();
+        self.links.extend(written().filter(|file| are_links && file.path != ".").map(name));
+    }
+
     /// Adds the files and hosts of `findings`, for each folder that the shell may be in.
     pub(super) fn keep(&mut self, findings: Findings, folders: &Folders) {
         self.found.reasons.extend(findings.doubts.iter().map(|why| (*why).into()));
         self.found.hosts.extend(findings.hosts);
+        self.follow_links(&findings.files, findings.links, folders);
         for file in findings.files {
             for folder in folders {
                 let folder = match file.folder.as_str() {

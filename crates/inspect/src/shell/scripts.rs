@@ -122,3 +122,9 @@ fn redirects(script: &str) -> bool {
     }
     false
 }
+
+/// Whether a filter of `jq` may begin with a directive, which can load any JSON file as data.
+pub(super) fn jq_imports(filter: &Word) -> bool {
+    let start = filter.known().trim_start();
+    ["import", "include", "module", "#"].iter().any(|directive| start.starts_with(directive))
+}

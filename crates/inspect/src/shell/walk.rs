@@ -58,6 +58,8 @@ pub(super) struct Walker {
     pub repeats: usize,
     /// The files that redirects have opened for writing so far.
     pub opened: Vec<FileUse>,
+    /// The last names of the links that it has made so far.
+    pub links: BTreeSet<String>,
     /// A `cd -` or `popd` has led to a folder that is not known.
     pub adrift: bool,
     spent: usize,

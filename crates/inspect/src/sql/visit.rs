@@ -136,9 +136,18 @@ impl Visitor for Collector<'_> {
     fn pre_visit_statement(&mut self, statement: &Statement) -> Flow {
         match statement {
             // What is explained is visited next, and counts as if it ran.
-            Statement::Query(_) | Statement::Explain { .. } | Statement::ShowVariable { .. } => {
-                return Flow::Continue(());
-            }
+            Statement::Query(_)
+            | Statement::Explain { .. }
+            | Statement::ExplainTable { .. }
+            | Statement::ShowColumns { .. }
+            | Statement::ShowCreate { .. }
+            | Statement::ShowDatabases { .. }
+            | Statement::ShowSchemas { .. }
+            | Statement::ShowStatus { .. }
+            | Statement::ShowTables { .. }
+            | Statement::ShowVariable { .. }
+            | Statement::ShowVariables { .. }
+            | Statement::ShowViews { .. } => return Flow::Continue(()),
             Statement::Copy { source, to, target, .. } => {
                 self.copy(source, *to, target);
                 return Flow::Continue(());

@@ -168,3 +168,44 @@ fn emptying_the_index_removes_no_file() {
     expect(&agent, "allow", &["git rm -r --cached ."]);
     expect(&agent, "deny", &["git rm -r .", "git rm -r --cached --no-cached ."]);
 }
+
+/// Plays each group of lines in a new project that holds a hook's settings.
+fn expect_beside_settings(cases: &[(&str, &[&str])]) {
+    for (verdict, lines) in cases {
+        let machine = project();
+        machine.write("ws/.claude/settings.json", "{}");
+        machine.write("ws/.git/config", "");
+        expect(&Agent::new(&machine, "claude-code", ""), verdict, lines);
+    }
+}
+
+#[test]
+fn a_link_or_a_derived_name_is_no_way_to_the_settings() {
+    expect_beside_settings(&[
+        ("allow", &["ln -s src/a.py c.py", "ln -s /usr/bin/env e", "gunzip data.csv.gz"]),
+        ("ask", &["ln -s .claude/s* x && echo '{}' > x", "ln .git/config x", "ln -sf src/.envrc"]),
+        ("ask", &["gunzip -f .git/config.gz", "cp -b -S .json a .claude/settings.local"]),
+        ("deny", &["ln .claude/s* x", "cp -l .claude/s* x", "gunzip -f .claude/settings.json.gz"]),
+    ]);
+}
+
+#[test]
+fn a_pattern_that_git_expands_is_judged_on_what_it_could_match() {
+    expect_beside_settings(&[
+        ("allow", &["git grep API_KEY -- '*.py'", "git grep text -- src ':!src/b.py'"]),
+        ("allow", &["git rm --cached '*.log'", "diff --from-file src/a.py src/b.py"]),
+        ("ask", &["git grep --no-index API_KEY -- '*nv'", "diff -N --from-file . src"]),
+        ("deny", &["git rm -q '.claude/*'"]),
+    ]);
+}
+
+#[test]
+fn work_in_the_root_that_spares_the_settings_is_not_denied() {
+    expect_beside_settings(&[
+        ("allow", &["mv packages/web/* .", "cp -r packages/web/* ."]),
+        ("allow", &["git add .claude/settings.json", "git rm --cached .claude/settings.json"]),
+        ("ask", &["rm -rf build && git checkout -- .", "mv packages/web . && rm -rf packages"]),
+        ("deny", &["rm -rf .", "rm -rf ../ws", "cp -r src/. .", "git rm .claude/settings.json"]),
+        ("deny", &["ls .claude; cat .claude/settings.json"]),
+    ]);
+}
