@@ -39,6 +39,8 @@ rules:
         - "./**/{.mcp.json,.claude/settings*.json,.claude/hooks,.codex,.gemini/settings.json}"
         - "./**/{.cursor/hooks.json,.cursor/mcp.json,writgate.yaml}"
         - "./**/{.bashrc,.bash_profile,.profile,.zshrc,.zshenv,.zprofile,.gitconfig}"
+        - "./**/{Library/LaunchAgents,.config/autostart,.config/systemd}"
+        - "./**/{claude_desktop_config.json,mcp_config.json}"
     decision: require-approval
     reason: what is written here runs later, outside this guard
 

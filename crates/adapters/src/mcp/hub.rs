@@ -30,6 +30,8 @@ enum Owned {
     Uri(String),
     Template(String),
     Task(String),
+    /// A URI that a result has named. It counts only if no server lists it.
+    Link(String),
 }
 
 impl Hub {
@@ -94,6 +96,13 @@ impl Session {
         if let Some(task) = task.and_then(|task| task.get("taskId")?.as_str()) {
             self.hub.note(Owned::Task(task.into()), link.post.index);
         }
+        // A server need not list the resources that its results link to.
+        let content = answer.outgoing.message.result().and_then(|result| result.get("content"));
+        let blocks = content.and_then(Value::as_array).into_iter().flatten();
+        let uris = blocks.filter_map(|block| block.get("uri").or(block.pointer("/resource/uri")));
+        for uri in uris.filter_map(Value::as_str) {
+            self.hub.note(Owned::Link(uri.into()), link.post.index);
+        }
         Some(answer)
     }
 
@@ -118,7 +127,8 @@ impl Session {
                 self.list(&list, caller).await;
             }
         }
-        self.hub.owner_of(uri?)
+        let linked = Owned::Link(uri?.into());
+        self.hub.owner_of(uri?).or_else(|| lock(&self.hub.0).get(&linked).copied())
     }
 
     async fn initialize(&self, request: &Message, caller: &Caller) -> Message {

@@ -146,6 +146,16 @@ impl Peer {
         serde_json::from_str(&key).ok()
     }
 
+    /// Takes back the requests of the server `index`, which has ended.
+    pub(super) async fn abandon(&self, index: usize) {
+        let is_its =
+            |asker: &Asker| matches!(asker, Asker::Server { index: by, .. } if *by == index);
+        let keys = Vec::from_iter(lock(&self.asked).extract_if(|_, asker| is_its(asker)));
+        for id in keys.iter().filter_map(|(key, _)| serde_json::from_str(key).ok()) {
+            self.tell(cancellation(&id)).await;
+        }
+    }
+
     /// Takes the client's response. One for a server comes back with that server's index and id.
     pub(super) fn answered(&self, response: Message) -> Option<(usize, Message)> {
         let asker = lock(&self.asked).remove(&response.key())?;

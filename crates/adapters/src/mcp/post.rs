@@ -68,6 +68,16 @@ impl Post {
         self.shared.notices.tell(Notice::Log { server: self.name().into(), line });
     }
 
+    /// Masks what the answer to a request that is not decided says of a failure.
+    pub(super) fn mask_failure(&self, response: &mut Message) {
+        let texts = response.0.iter_mut().filter_map(|(key, value)| match key.as_str() {
+            "error" => Some(value),
+            "result" => value.get_mut("statusMessage"),
+            _ => None,
+        });
+        texts.for_each(|text| self.shared.kernel.firewall().redact(text));
+    }
+
     /// A server's notification as the client may see it.
     pub(super) async fn screen(&self, mut notification: Message) -> Option<Message> {
         let is_task = notification.method()?.starts_with("notifications/tasks");

@@ -168,6 +168,7 @@ impl Session {
             }
         };
         let response = &mut answer.outgoing.message;
+        link.post.mask_failure(response);
         if request.method() == Some("tools/list")
             && let Err(error) = link.post.review(&request, response).await
         {

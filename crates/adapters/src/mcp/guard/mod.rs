@@ -6,6 +6,7 @@ mod beneath;
 mod diff;
 mod listing;
 mod paths;
+mod quoted;
 mod result;
 mod revision;
 
@@ -56,12 +57,17 @@ impl Guard<'_> {
 
     async fn decide(&self, request: &mut Message, mut turn: Turn) -> Result<Option<Answer>, Error> {
         let (post, shared) = (&self.link.post, &self.link.post.shared);
+        let is_tool = request.method() == Some("tools/call");
+        if let Some(name) = request.text("name").filter(|_| is_tool && quoted::may_hold(request))
+            && let Some(pin) = post.pin(name).await?
+        {
+            quoted::open(request, &pin)?;
+        }
         paths::anchor(post, self.peer, request)?;
         let (action, arguments) = subject(post, request)?;
         let asked = Request::new(&post.capability(&action), arguments)?.whole();
         let mut approval =
             Approval::resume(shared, self.peer, self.caller, request, &asked).await?;
-        let is_tool = request.method() == Some("tools/call");
         loop {
             let pin = if is_tool { post.pin(&action).await? } else { None };
             let Some(caller) = mirrored(self.caller, request, pin.as_deref()) else {

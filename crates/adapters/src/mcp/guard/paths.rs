@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 use url::Url;
@@ -115,13 +116,21 @@ fn equivalent(path: &Path) -> Option<PathBuf> {
 /// is a fact only where it lies in the root or exists.
 pub(super) fn resource(post: &Post, uri: &str) -> Value {
     let url = Url::parse(uri).ok();
+    let local_scheme = uri.get(..7).is_some_and(|start| start.eq_ignore_ascii_case("file://"));
     let local = url.as_ref().filter(|url| url.scheme() == "file").cloned().and_then(|mut url| {
         url.set_host(None).ok()?;
         url.to_file_path().ok()
     });
     let is_real =
         |path: &Path| path.starts_with(&post.shared.root) || path.symlink_metadata().is_ok();
-    match (local.filter(|path| is_real(path)), url.as_ref().map(Url::scheme)) {
+    // To a template such as `file://{+path}`, the `.env` in `file://.env` is no host.
+    let rest = uri.get(7..).filter(|rest| local_scheme && !rest.starts_with('/'));
+    let decoded = rest.map(|rest| percent_decode_str(rest).decode_utf8_lossy());
+    let relative = rest.into_iter().chain(decoded.as_deref());
+    let relative = relative
+        .map(|path| opened(&post.shared.root, path))
+        .find(|path| path.symlink_metadata().is_ok());
+    match (relative.or(local.filter(|path| is_real(path))), url.as_ref().map(Url::scheme)) {
         (Some(path), _) => json!({"uri": uri, "path": path.to_string_lossy()}),
         (None, Some("http" | "https")) => json!({"uri": uri, "url": uri}),
         (None, _) => json!({"uri": uri}),

@@ -121,6 +121,7 @@ impl Link {
         }
         if let Some(dead) = current.take() {
             dead.close().await;
+            self.peer.abandon(self.post.index).await;
         }
         let fresh = self.open().map_err(|error| Failure::Broken(error.to_string()))?;
         let greeting = lock(&self.greeting).clone().filter(|_| greets);

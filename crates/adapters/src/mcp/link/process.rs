@@ -119,10 +119,20 @@ async fn read(output: Option<ChildStdout>, exchange: Arc<Exchange>) -> Option<()
 }
 
 async fn log(errors: Option<ChildStderr>, post: Post) -> Option<()> {
-    let mut lines = Lines::new(errors?, MAX_LOG_LINE);
+    /// The most lines in the body of a private key, which alone do not show what they are.
+    const KEY_LINES: usize = 128;
+    let (mut lines, mut of_key) = (Lines::new(errors?, MAX_LOG_LINE), 0_usize);
     loop {
         let (Line::Whole(line) | Line::Head(line)) = lines.next().await?;
-        post.log(String::from_utf8_lossy(&line).trim_end());
+        let line = String::from_utf8_lossy(&line);
+        let ends = line.contains("-----END");
+        post.log(if of_key > 0 && !ends { "[REDACTED:private-key]" } else { line.trim_end() });
+        let begins = line.contains("-----BEGIN") && line.contains("PRIVATE KEY");
+        of_key = match (begins, ends) {
+            (_, true) => 0,
+            (true, _) => KEY_LINES,
+            _ => of_key.saturating_sub(1),
+        };
         tokio::task::consume_budget().await;
     }
 }

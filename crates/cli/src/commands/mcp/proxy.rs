@@ -1,4 +1,6 @@
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::fs::DirBuilder;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::json;
@@ -60,6 +62,7 @@ pub(super) async fn run(
     args: Args,
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
+    leave_the_top(settings)?;
     let mut builder = Proxy::builder(settings.governed(Preset::Assistant)?).on_notice(tell);
     let mut sandbox = args.sandbox.then(Sandbox::new).transpose()?;
     for server in servers(&args)? {
@@ -93,6 +96,26 @@ pub(super) async fn run(
     screen.flush()?;
     listener.serve_until(stop).await?;
     Ok(Outcome::Fine)
+}
+
+/// Some clients start their servers in `/`, which would make the whole disk the workspace. The
+/// servers move too, so that a relative path means the same to them as to the kernel.
+fn leave_the_top(settings: &Settings) -> Result<(), Error> {
+    let is_file = |word: OsString| {
+        let has_mark = word.to_string_lossy().contains(['/', '.']);
+        has_mark && Path::new(&word).is_relative() && Path::new(&word).exists()
+    };
+    let is_top = std::env::current_dir().is_ok_and(|folder| folder.parent().is_none());
+    if !is_top || settings.root.is_some() || std::env::args_os().skip(1).any(is_file) {
+        return Ok(());
+    }
+    let empty = settings.home()?.checkpoint_folder().with_file_name("workspace");
+    let mut folder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    let entered =
+        folder.recursive(true).create(&empty).and_then(|()| std::env::set_current_dir(&empty));
+    entered.map_err(Error::file("work in", &empty))
 }
 
 fn servers(args: &Args) -> Result<Vec<Server>, Error> {

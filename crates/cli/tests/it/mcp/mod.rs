@@ -7,6 +7,7 @@ mod ends;
 mod files;
 mod http;
 mod install;
+mod lenient;
 mod pins;
 mod relay;
 mod shared;

@@ -103,7 +103,18 @@ fn servers_behind_one_proxy_share_the_run() {
     assert_eq!([web.next()["id"].clone(), post.next()["id"].clone()], [1, 1]);
 
     client.send(fetch("fetch__"));
-    assert_eq!(web.answer(text(PAGE)), fetch(""));
+    let mut page = text(PAGE);
+    page["content"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"type": "resource_link", "uri": "page://1"}));
+    assert_eq!(web.answer(page), fetch(""));
+    client.next();
+    client.send(request("resources/read", json!({"uri": "page://1"})));
+    for server in [0, 1, 0, 1] {
+        [&mut web, &mut post][server].answer(json!({}));
+    }
+    assert_eq!(web.answer(json!({"contents": []}))["params"]["uri"], "page://1");
     client.next();
     client.send(mail("mail__", "dana@example.org"));
     refusal(&client.next());
