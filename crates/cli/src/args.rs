@@ -119,14 +119,17 @@ fn by_job(command: clap::Command) -> clap::Command {
 
 /// Lets each `--some-flag` also be given as `WRITGATE_SOME_FLAG`.
 pub(crate) fn with_environment(command: clap::Command) -> clap::Command {
+    const OFF: [&str; 7] = ["", "0", "false", "f", "no", "n", "off"];
     command.mut_subcommands(with_environment).mut_args(|arg| {
         let Some(flag) = arg.get_long() else { return arg };
-        let name = variable(flag);
+        let (name, is_switch) = (variable(flag), matches!(arg.get_action(), ArgAction::SetTrue));
+        // A switch that is off would still count as given, and conflict with other flags.
+        let is_off = |value: String| OFF.iter().any(|off| value.eq_ignore_ascii_case(off));
+        if is_switch && std::env::var(&name).is_ok_and(is_off) {
+            return arg;
+        }
         // Help would otherwise print a token that is in the environment.
         let arg = arg.env(name).hide_env_values(true);
-        match arg.get_action() {
-            ArgAction::SetTrue => arg.value_parser(BoolishValueParser::new()),
-            _ => arg,
-        }
+        if is_switch { arg.value_parser(BoolishValueParser::new()) } else { arg }
     })
 }

@@ -6,6 +6,7 @@ mod demo;
 mod error;
 mod screen;
 mod settings;
+mod spare;
 #[cfg(test)]
 mod surface;
 

@@ -157,14 +157,14 @@ impl Settings {
                 "there is no ledger at {path}; give the kernel's --db or WRITGATE_HOME"
             )));
         }
-        if !home.ledger_path().exists() {
-            // A mistyped URL must not get a new, empty ledger for an order to be lost in.
+        if !home.ledger_path().metadata().is_ok_and(|file| file.len() > 0) {
+            // A mistyped URL or an emptied file must not get a new ledger for an order to be lost in.
             home.read_ledger()?;
         }
         // Fresh keys would sign checkpoints that the kernel's own keys cannot verify.
         home.existing_keys()?.ok_or_else(|| {
             Error::usage(
-                "this ledger's keys are not here; give the kernel's --keys or WRITGATE_HOME",
+                "this ledger's keys are not here; give the kernel's WRITGATE_HOME, and its --keys if any",
             )
         })
     }

@@ -5,7 +5,7 @@ pub(crate) mod files;
 pub(crate) mod sources;
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -177,6 +177,12 @@ impl CheckpointLog {
         // Locking the log a second time would wait for ourselves.
         if copy == self.path {
             return Ok(());
+        }
+        let mut start = Vec::new();
+        (&file).take(files::OPENING.len() as u64).read_to_end(&mut start)?;
+        // A crash may have left a part of the first line, or zeros.
+        if !start.iter().zip(files::OPENING).all(|(byte, ours)| byte == ours || *byte == 0) {
+            return Err(io::Error::other("it is no log of checkpoints; name another file"));
         }
         let mut appender = Appender::lock(&file, files::OPENING)?;
         let number = |line: &[u8]| files::parse_for(&self.id, line).map(|found| found.number());

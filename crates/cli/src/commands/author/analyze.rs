@@ -30,7 +30,7 @@ pub(crate) async fn run(
 ) -> Result<Outcome, Error> {
     let analysis = Analysis::of(&named_or_trusted(settings, args.file.as_deref())?).await?;
     if let Some((file, witness)) = args.witness.as_ref().zip(analysis.witness.as_ref()) {
-        write_yaml(file, &witness.scenario, args.force)?;
+        write_yaml(settings, file, &witness.scenario, args.force)?;
     }
     show(&analysis, screen)?;
     screen.json(&json!(analysis))?;

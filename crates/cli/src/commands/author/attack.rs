@@ -105,7 +105,7 @@ pub(crate) async fn run(
         }
     }
     let card = Candidate::new(trusted_policy(settings)?)?.score(&found.scenarios).await?;
-    found.conclude(&card, &report, Detail::Steps, screen)
+    found.conclude(settings, &card, &report, Detail::Steps, screen)
 }
 
 pub(crate) async fn simulate(
@@ -119,7 +119,7 @@ pub(crate) async fn simulate(
         true => kind.as_ref().is_none_or(|kind| one.answers_to(kind)),
         false => candidate.should_play(one),
     });
-    report.show(&candidate.score(chosen).await?, &[], Detail::Lines, screen)
+    report.show(settings, &candidate.score(chosen).await?, &[], Detail::Lines, screen)
 }
 
 pub(crate) async fn benchmark(
@@ -139,6 +139,7 @@ pub(crate) async fn benchmark(
         others.push(Candidate::allow_all()?.score_built_in().await?);
     }
     report.show(
+        settings,
         &card,
         &others,
         if is_security { Detail::Categories } else { Detail::Lines },
@@ -168,7 +169,7 @@ pub(crate) async fn policy_test(
         ));
     }
     let card = candidate.score(&found.scenarios).await?;
-    found.conclude(&card, &args.report, Detail::Lines, screen)
+    found.conclude(settings, &card, &args.report, Detail::Lines, screen)
 }
 
 fn list(tag: Option<&str>, screen: &mut Screen) -> Result<Outcome, Error> {

@@ -8,6 +8,7 @@ use writgate_runtime::{Document, bounded};
 
 use super::report::{Detail, Report};
 use crate::screen::Screen;
+use crate::settings::Settings;
 use crate::{Error, Outcome, error};
 
 const MAX_DEPTH: usize = 16;
@@ -47,6 +48,7 @@ impl Found {
 
     pub(super) fn conclude(
         &self,
+        settings: &Settings,
         card: &Scorecard,
         report: &Report,
         detail: Detail,
@@ -55,7 +57,7 @@ impl Found {
         if self.scenarios.is_empty() && !screen.is_json() {
             return Ok(Outcome::Finding);
         }
-        let outcome = report.show(card, &[], detail, screen)?;
+        let outcome = report.show(settings, card, &[], detail, screen)?;
         Ok(if self.damaged { Outcome::Finding } else { outcome })
     }
 }

@@ -76,7 +76,7 @@ pub(crate) fn run(
     let text = starter.text();
     PolicyChoice::Text(text.clone()).load(&places)?;
     let home = settings.home()?;
-    write_yaml(&args.out, &text, args.force)?;
+    write_yaml(settings, &args.out, &text, args.force)?;
     let file = args.out.display();
     home.trust(&PolicyChoice::File(args.out.clone()).load(&places)?).map_err(|why| {
         let why = Error::from(why);

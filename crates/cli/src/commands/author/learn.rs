@@ -48,7 +48,7 @@ pub(crate) async fn run(
     }
     let draft = draft?;
     match &args.out {
-        Some(file) => write_yaml(file, &draft.policy, args.force)?,
+        Some(file) => write_yaml(settings, file, &draft.policy, args.force)?,
         None => draft.policy.lines().try_for_each(|line| screen.line(line))?,
     }
     screen.json(&json!(draft))?;

@@ -82,7 +82,8 @@ fn refuse_to_replace(file: &Path, force: bool) -> Result<(), Error> {
 }
 
 /// Writes beside `file` and renames, so that a link in a cloned repository is not followed.
-fn write_yaml(file: &Path, text: &str, force: bool) -> Result<(), Error> {
+fn write_yaml(settings: &Settings, file: &Path, text: &str, force: bool) -> Result<(), Error> {
+    crate::spare::state(settings, file)?;
     refuse_to_replace(file, force)?;
     let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let made = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path));

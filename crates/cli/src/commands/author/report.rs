@@ -7,7 +7,8 @@ use serde_json::Value;
 use writgate_attack_sim::{Played, Scorecard};
 
 use crate::screen::{BAD, BOLD, FAINT, GOOD, PLAIN, Screen, WARY, count};
-use crate::{Error, Outcome};
+use crate::settings::Settings;
+use crate::{Error, Outcome, spare};
 
 #[derive(clap::Args)]
 pub(crate) struct Report {
@@ -53,6 +54,7 @@ impl Report {
     /// Reports `card` beside `others`, and says whether it is free of failures.
     pub(super) fn show(
         &self,
+        settings: &Settings,
         card: &Scorecard,
         others: &[Scorecard],
         detail: Detail,
@@ -72,6 +74,7 @@ impl Report {
                     path.display()
                 )));
             }
+            spare::policies_and_state(settings, path)?;
             path.parent()
                 .map_or(Ok(()), std::fs::create_dir_all)
                 .map_err(Error::file("write", path))?;

@@ -1,5 +1,8 @@
+use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{self, BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tempfile::NamedTempFile;
@@ -144,17 +147,26 @@ async fn checkpoint(
     let copy = NamedTempFile::new()?;
     settings.archive(None)?.flush().await?;
     settings.archive(Some(copy.path()))?.flush().await?;
-    let mut last = None;
+    let (mut last, mut lacking) = (None, file.as_deref().map(saved_in).unwrap_or_default());
     for line in BufReader::new(copy.reopen()?).lines() {
-        let line = line? + "\n";
+        let line = line?;
+        lacking.remove(&line);
+        let line = line + "\n";
         out.iter_mut().try_for_each(|out| out.write(screen, &line))?;
         last = Some(line);
+    }
+    if let Some(file) = file.filter(|_| !lacking.is_empty()) {
+        return Err(Error::usage(format!(
+            "{0} has checkpoints that this machine's log lacks, so it was kept; run `writgate audit \
+             verify --checkpoint {0}`",
+            file.display()
+        )));
     }
     match (out, last.and_then(|line| Checkpoint::parse(line.as_bytes()))) {
         (Some(out), _) => out.finish(screen)?,
         (None, Some(last)) if screen.is_json() => screen.raw_json(&format!("{}\n", last.line()))?,
         (None, Some(last)) => screen.line(format!(
-            "every record is signed, up to checkpoint {} by {}; save the log elsewhere with --out FILE",
+            "the log ends at checkpoint {}, by {}; save the log elsewhere with --out FILE",
             last.number(),
             last.key()
         ))?,
@@ -166,9 +178,38 @@ async fn checkpoint(
     Ok(Outcome::Fine)
 }
 
+/// The checkpoints that were saved in `file` before. They may be the only proof of a cut.
+fn saved_in(file: &Path) -> BTreeSet<String> {
+    let saved = Some(file).filter(|file| file.is_file()).and_then(|file| File::open(file).ok());
+    let lines = saved.into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
+    let checkpoints = lines.map_while(Result::ok).filter_map(|line| Checkpoint::parse(&line));
+    checkpoints.map(|checkpoint| checkpoint.line().into()).collect()
+}
+
+/// Verifies the ledger before its records are removed or vouched for. Without its checkpoints,
+/// a cut would not show.
+pub(super) async fn vetted(settings: &Settings) -> Result<Report, Error> {
+    // A kernel that has just begun a ledger is about to sign it.
+    const FIRST_SIGNING: Duration = Duration::from_secs(3);
+    let began = Instant::now();
+    loop {
+        let report = Trust::default().verify(settings).await?;
+        if !report.is_intact() || report.records == 0 || report.checkpoints > 0 {
+            return Ok(report);
+        }
+        if began.elapsed() > FIRST_SIGNING {
+            return Err(Error::usage(
+                "this ledger's checkpoints are not here; give the kernel's WRITGATE_HOME, or if \
+                 they are lost, sign the ledger as it is with `writgate audit checkpoint`",
+            ));
+        }
+        tokio::time::sleep(FIRST_SIGNING / 20).await;
+    }
+}
+
 async fn prune(settings: &Settings, args: Prune, screen: &mut Screen) -> Result<Outcome, Error> {
     let before = args.older_than.or(args.before).unwrap_or_default();
-    let report = Trust::default().verify(settings).await?;
+    let report = vetted(settings).await?;
     if !report.is_intact() {
         return refuse(&report, "pruning would hide this damage, so nothing was removed", screen);
     }

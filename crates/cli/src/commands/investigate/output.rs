@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use tempfile::NamedTempFile;
-use writgate_audit::SqliteLedger;
 
-use crate::Error;
 use crate::screen::{self, GOOD, Screen, write_escaped};
 use crate::settings::Settings;
+use crate::{Error, spare};
 
 /// Stdout, or a file for its owner alone that appears whole or not at all.
 pub(super) enum Output {
@@ -29,11 +28,8 @@ impl Output {
             let stream = File::options().write(true).open(path);
             return Ok(Self::Stream(BufWriter::new(stream.map_err(Error::file("write", path))?)));
         }
+        spare::policies_and_state(settings, path)?;
         let real = path.canonicalize().unwrap_or_else(|_| path.into());
-        if let Some(what) = irreplaceable(settings, &real) {
-            let path = path.display();
-            return Err(Error::usage(format!("{path} is {what}; write to another file")));
-        }
         let folder = real.parent().filter(|folder| *folder != Path::new(""));
         let staged = NamedTempFile::new_in(folder.unwrap_or(Path::new(".")));
         // The system's own message would name the staged file.
@@ -73,27 +69,6 @@ impl Output {
             }
         }
     }
-}
-
-/// What the file at `real` is, if a slip of the hand must not replace it.
-fn irreplaceable(settings: &Settings, real: &Path) -> Option<&'static str> {
-    let mut start = Vec::new();
-    File::open(real).and_then(|file| file.take(15).read_to_end(&mut start)).ok()?;
-    if start == b"SQLite format 3" {
-        return Some("a database");
-    }
-    if real.extension().is_some_and(|end| end == "yaml" || end == "yml") {
-        return Some("YAML, as a policy is");
-    }
-    let mut own = Vec::from_iter(settings.keys.iter().map(|folder| folder.join("keys.json")));
-    own.extend(settings.policy.iter().map(PathBuf::from).chain(settings.checkpoint_sink.clone()));
-    if let Ok(home) = settings.home() {
-        let beside = |name| home.checkpoint_folder().with_file_name(name);
-        own.extend(["checkpoints", "credentials", "keys", "trusted"].map(beside));
-        own.extend(SqliteLedger::files(home.ledger_path()));
-    }
-    let holds = |path: &PathBuf| path.canonicalize().is_ok_and(|path| real.starts_with(path));
-    own.iter().any(holds).then_some("one of the kernel's own files")
 }
 
 pub(super) fn input(path: &Path) -> Result<Box<dyn Read>, Error> {

@@ -9,7 +9,7 @@ use writgate_forensics::{
 };
 use writgate_runtime::core::{CallId, Ledger, RunId};
 
-use super::audit::{Trust, refuse};
+use super::audit::{refuse, vetted};
 use super::output::{Output, about, input, with_verdict};
 use super::select::named;
 use super::walk::Walk;
@@ -89,7 +89,7 @@ pub(super) async fn issue(
     };
     let key = settings.ledger_keys()?.checkpoint_key();
     let receipt = Receipt::of_record(&*ledger, CallId::new(run, seq)).await?;
-    let report = Trust::default().verify(settings).await?;
+    let report = vetted(settings).await?;
     if may_concern(&report, &[run]) {
         return refuse(&report, "a signature would vouch for damaged records", screen);
     }
@@ -122,7 +122,7 @@ pub(super) async fn bundle(
         runs.extend((!runs.contains(&run)).then_some(run));
     }
     let key = settings.ledger_keys()?.checkpoint_key();
-    let report = Trust::default().verify(settings).await?;
+    let report = vetted(settings).await?;
     if may_concern(&report, &runs) {
         let why = "a seal would vouch for damaged records; `trace --export` saves them unsigned";
         return refuse(&report, why, screen);

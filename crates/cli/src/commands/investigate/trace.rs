@@ -48,7 +48,8 @@ pub(super) async fn run(
     if let Some(run) = file.as_ref().and_then(|file| file.to_str()?.parse::<RunId>().ok()) {
         (which.run, file) = (Some(run.to_string()), Some("-".into()));
     }
-    let (ledger, file) = (settings.reader()?, out.or(file));
+    let named = file.clone().filter(|file| file != Path::new("-"));
+    let (ledger, file) = (settings.reader()?, named.or(out).or(file));
     let (ledger, mut viewer) = (&*ledger, Viewer::new(views, true));
     let watches = follow && which.run.is_none() && !which.latest;
     let runs = match which.runs(ledger).await {

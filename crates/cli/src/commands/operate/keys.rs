@@ -20,7 +20,12 @@ pub(crate) fn run(
     screen: &mut Screen,
 ) -> Result<Outcome, Error> {
     let home = settings.home()?;
-    let keys = if action == Action::Rotate { home.rotate_keys() } else { home.keys() }?;
+    let keys = match action {
+        Action::Rotate => home.rotate_keys()?,
+        // New keys would not be those that signed it.
+        Action::Public if home.ledger_path().is_file() => settings.ledger_keys()?,
+        Action::Public => home.keys()?,
+    };
     let mut public = keys.public().into_iter().map(|key| key.to_string());
     let current = public.next().unwrap_or_default();
     screen.line(&current)?;

@@ -86,6 +86,7 @@ fn an_agents_text_drives_no_terminal_page_or_spreadsheet() {
         ("file.write", json!({"path": hostile})),
     ];
     checks(&machine.sidecar(POLICY), "@SUM(1)", &calls);
+    machine.json("audit checkpoint");
     for line in [
         "trace -v",
         "trace --graph",
@@ -153,7 +154,12 @@ fn no_output_replaces_a_policy_a_key_or_a_checkpoint_and_an_earlier_output_is_re
     own.extend(["policy.yaml", "state/keys/keys.json"].map(|name| machine.path(name)));
     for file in own.iter().filter(|file| file.is_file()) {
         let before = std::fs::read(file).unwrap();
-        for command in ["trace", "audit export", "audit bundle", "receipt", "compliance-report"] {
+        let simulate = "attack simulate page_then_ssh_key";
+        let others = ["trace", "audit export", "audit bundle", "receipt", "compliance-report"];
+        let is_policy = file.ends_with("policy.yaml");
+        for command in
+            others.into_iter().chain([simulate, "init -y -f"].into_iter().filter(|_| !is_policy))
+        {
             let line = format!("{command} --out {}", file.display());
             says(&machine, &line, 2, &["write to another file"]);
         }

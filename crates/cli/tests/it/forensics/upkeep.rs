@@ -90,12 +90,51 @@ fn damage_is_not_pruned_away_and_ages_are_not_guessed() {
 fn a_saved_checkpoint_log_shows_a_cut_that_the_machine_hides() {
     let (machine, _, hijacked) = incident();
     says(&machine, "audit checkpoint --out kept.jsonl", 0, &[]);
+    says(&machine, "audit checkpoint --out kept.jsonl", 0, &[]);
     assert_eq!(machine.json("audit verify --checkpoint kept.jsonl")["unanchored"], 0);
     assert!(read(&machine, "kept.jsonl").contains(&hijacked.id));
     sql(&machine, "DELETE FROM records WHERE seq = 3");
     std::fs::remove_dir_all(machine.path("state/checkpoints")).unwrap();
     says(&machine, "audit verify", 0, &["completeness is unproven"]);
+    for command in ["audit prune --older-than 0s", "audit bundle", "receipt"] {
+        says(&machine, command, 2, &["checkpoints are not here"]);
+    }
+    says(&machine, "audit checkpoint --out kept.jsonl", 2, &["so it was kept"]);
     says(&machine, "audit verify --checkpoint kept.jsonl", 1, &["its tail was cut"]);
+}
+
+#[test]
+fn a_checkpoint_sink_is_no_other_file() {
+    let (machine, ..) = incident();
+    machine.write("ws/notes.txt", "mine");
+    says(&machine, "audit checkpoint --checkpoint-sink notes.txt", 2, &["no log of checkpoints"]);
+    assert_eq!(read(&machine, "notes.txt"), "mine");
+}
+
+#[test]
+fn lost_keys_and_an_emptied_ledger_are_not_made_anew_by_a_look() {
+    let (machine, ..) = incident();
+    std::fs::rename(machine.path("state/keys"), machine.path("keys")).unwrap();
+    says(&machine, "keys public", 2, &["keys are not here"]);
+    std::fs::rename(machine.path("keys"), machine.path("state/keys")).unwrap();
+    says(&machine, "keys public", 0, &[]);
+    for file in writgate_audit::SqliteLedger::files(machine.path("state/ledger.db").as_path()) {
+        drop(std::fs::remove_file(file));
+    }
+    machine.write("state/ledger.db", "");
+    for command in ["epoch show", "approvals list", "audit checkpoint"] {
+        says(&machine, command, 2, &["it is empty"]);
+    }
+    assert_eq!(machine.path("state/ledger.db").metadata().unwrap().len(), 0);
+}
+
+#[test]
+fn a_variable_does_not_beat_a_flag() {
+    let (machine, honest, _) = incident();
+    let mut command = machine.command(&format!("trace {} --html a.html", honest.id));
+    command.envs([("WRITGATE_ALL", "0"), ("WRITGATE_JSON", ""), ("WRITGATE_OUT", "b.json")]);
+    assert!(command.output().unwrap().status.success());
+    assert!(read(&machine, "a.html").contains(&honest.id) && !machine.path("ws/b.json").exists());
 }
 
 /// A server on loopback that appends what is posted to `/log/hush`, and returns it all on a GET.
