@@ -3,7 +3,7 @@
 import { EventEmitter } from "node:events";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { Denied } from "./errors.js";
+import { CallFailed, Denied } from "./errors.js";
 import { get, isRecord, type Json } from "./json.js";
 import type { Kernel } from "./kernel.js";
 import { optionalText } from "./wire.js";
@@ -53,16 +53,36 @@ async function carryOut(kernel: Kernel, request: Json, options: Json) {
   const cwd = options.cwd instanceof URL ? fileURLToPath(options.cwd) : options.cwd;
   const args = { ...request, cwd, timeoutMs: options.timeout || undefined };
   const signal = options.signal as AbortSignal | undefined;
-  const { content } = await kernel.currentRun.call("shell.exec", args, { signal, mode: "content" });
-  const wantsBytes = options.encoding === "buffer" || options.encoding === null;
-  const stream = (name: string): Output => {
-    const text = optionalText(get(content, name)) ?? "";
-    return wantsBytes ? Buffer.from(text) : text;
-  };
-  const [output, code] = [
-    { stdout: stream("stdout"), stderr: stream("stderr") },
-    get(content, "exitCode"),
-  ];
+  const frame = await kernel.currentRun.call("shell.exec", args, { signal, mode: "content" });
+  const text = (name: string) => optionalText(get(frame.content, name)) ?? "";
+  const stream = (name: string) => encoded(text(name), options.encoding);
+  const output = { stdout: stream("stdout"), stderr: stream("stderr") };
+  const code = get(frame.content, "exitCode");
+  const notWhole = (why: string) => new CallFailed(`the command ran, but ${why}`, "not_whole");
+  if (frame.mode !== "content" || frame.truncated || get(frame.content, "truncated")) {
+    const why = "its output is too long to pass the firewall whole; have it write to a file";
+    // As when Node's own `maxBuffer` is passed, the error has what was kept.
+    throw Object.assign(notWhole(why), output);
+  }
+  // The driver reads output as UTF-8, and puts this character where it is not.
+  if (!isUtf8(options.encoding) && (text("stdout") + text("stderr")).includes("\ufffd")) {
+    throw notWhole(
+      "the kernel passes only text, and its output is binary; have it write to a file",
+    );
+  }
   if (code === 0) return output;
-  throw Object.assign(new Error(`Command failed: ${output.stderr.toString()}`), output, { code });
+  throw Object.assign(new Error(`Command failed: ${text("stderr")}`), output, { code });
+}
+
+function isUtf8(encoding: unknown): boolean {
+  return encoding === undefined || (typeof encoding === "string" && /^utf-?8$/i.test(encoding));
+}
+
+/** Like Node, this takes any encoding that it does not know as a wish for bytes. */
+function encoded(text: string, encoding: unknown): Output {
+  if (isUtf8(encoding)) return text;
+  const bytes = Buffer.from(text);
+  return typeof encoding === "string" && Buffer.isEncoding(encoding)
+    ? bytes.toString(encoding)
+    : bytes;
 }

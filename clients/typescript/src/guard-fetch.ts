@@ -1,15 +1,25 @@
 /** `fetch`, carried out by the kernel's HTTP driver. */
 
 import { isUtf8 } from "node:buffer";
-import { CallFailed, WritgateError } from "./errors.js";
+import { CallFailed, Denied, WritgateError } from "./errors.js";
 import { get, isRecord, stringify } from "./json.js";
 import type { Run } from "./run.js";
 import { asText } from "./values.js";
 
 // These describe the bytes on the driver's connection, not the body that we hand on.
 const FRAMING = /^(content-(length|encoding)|transfer-encoding|connection|keep-alive)$/i;
+// The types whose bodies the driver parses.
+const PARSED = /^[^;]*[/+]json\s*(;|$)/i;
+const OTHER_CHARSET = /charset=(?!["']?utf-?8)[^;]*/i;
 
 export async function routedFetch(run: Run, request: Request): Promise<Response> {
+  if (request.redirect !== "follow") {
+    throw new Denied(
+      `the kernel follows each redirect that it allows, so it cannot honour \`redirect: "${request.redirect}"\`; ` +
+        "leave that out, or list the host in `directHosts`",
+      "unmediated",
+    );
+  }
   const sent = request.body && Buffer.from(await request.arrayBuffer());
   if (sent && !isUtf8(sent)) {
     throw new WritgateError(
@@ -31,22 +41,38 @@ export async function routedFetch(run: Run, request: Request): Promise<Response>
     if (!FRAMING.test(name)) headers.set(name, asText(value).replace(/[^ -~]/g, " "));
   }
   const type = headers.get("content-type") ?? "";
-  const text =
-    typeof body === "string" && !(/json/.test(type) && wasParsed(body)) ? body : stringify(body);
   // A caller of `fetch` has no way to learn that a body is not the server's.
-  const isSpoilt = text?.includes("\ufffd") && !/^text\/|json|xml/.test(type);
-  if (frame.mode !== "content" || frame.truncated || get(frame.content, "truncated") || isSpoilt) {
-    throw new CallFailed(
-      "the response is binary or too long to pass the firewall whole",
-      "not_whole",
-    );
+  if (frame.mode !== "content" || frame.truncated || get(frame.content, "truncated")) {
+    throw notWhole("is too long to pass the firewall whole");
+  }
+  const text = bodyText(body, type, status, Number(get(given, "content-length")));
+  if (text.includes("\ufffd") && !/^text\/|json|xml/.test(type)) throw notWhole("is binary");
+  // The driver has decoded the text, and we hand it on as UTF-8.
+  if (OTHER_CHARSET.test(type)) {
+    headers.set("content-type", type.replace(OTHER_CHARSET, "charset=utf-8"));
   }
   const isEmpty = request.method === "HEAD" || [204, 205, 304].includes(status);
   const response = new Response(isEmpty ? null : text, { status, headers });
   return Object.defineProperty(response, "url", { value: request.url });
 }
 
-/** Whether a JSON response was one bare string, and not text that the driver could not parse. */
-function wasParsed(body: string): boolean {
-  return !/^\s*($|[[{])/.test(body);
+/** Undoes the driver's parsing, after which the JSON `"a"` and the bare text `a` look the same. */
+function bodyText(body: unknown, type: string, status: number, length: number): string {
+  if (typeof body !== "string") return stringify(body ?? null);
+  if (!PARSED.test(type)) return body;
+  const quoted = stringify(body);
+  if (!body.includes("[REDACTED") && !OTHER_CHARSET.test(type)) {
+    if (length === Buffer.byteLength(body)) return body;
+    if (body ? length >= Buffer.byteLength(quoted) : length === 2) return quoted;
+  }
+  // Of a failure, such as a gateway's, the status matters more than the quotes.
+  if (!body || status >= 400) return body;
+  throw notWhole("is either one JSON string or not JSON, and its length does not tell which");
+}
+
+function notWhole(why: string): CallFailed {
+  return new CallFailed(
+    `the request was sent, but its response ${why}; list the host in \`directHosts\``,
+    "not_whole",
+  );
 }

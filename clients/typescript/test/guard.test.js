@@ -10,6 +10,11 @@ const requests = [];
 const replies = {
   "/json": [200, "application/json", '{"id":18446744073709551617}'],
   "/word": [200, "application/json", '"word"'],
+  "/lines": [200, "application/x-ndjson", "1\n2\n"],
+  "/plain": [200, "application/json", "not JSON"],
+  "/twice": [200, "application/json", '"[1]"'],
+  "/gateway": [502, "application/json", "Bad gateway"],
+  "/latin": [200, "text/plain; charset=latin1", Buffer.from("é", "latin1")],
   "/key": [200, "text/plain", `key ${SECRET}`],
   "/empty": [204, "text/plain", ""],
   "/image": [200, "image/png", Buffer.from([0x89, 0xff, 0])],
@@ -17,7 +22,9 @@ const replies = {
 };
 const handler = async (request, response) => {
   requests.push(`${request.method} ${request.url} ${await text(request)}`.trim());
-  const [status, type, body] = replies[request.url] ?? [404, "text/plain", "not here"];
+  const [page, isChunked] = request.url.split("?");
+  const [status, type, body] = replies[page] ?? [404, "text/plain", "not here"];
+  if (!isChunked && status !== 204) response.setHeader("content-length", Buffer.byteLength(body));
   response.writeHead(status, { "content-type": type }).end(body);
 };
 const [site, other] = [await serving(handler), await serving(handler)];
@@ -28,7 +35,7 @@ entitlements:
     actions: [get, post]
     constraints: {allowedHosts: ["${new URL(site.url).host}"], allowedNetworks: [127.0.0.1/32]}
   - {toolClass: file, actions: [read], constraints: {allowedPaths: ["./**"]}}
-  - {toolClass: shell, constraints: {allowedCommands: [echo, ls]}}
+  - {toolClass: shell, constraints: {allowedCommands: [echo, ls, seq, printf]}}
 rules: [{id: all, priority: 1, match: {}, decision: allow}]
 quarantine: {afterDenials: 99}
 sequences: {denied_capability_then_escalation: off}
@@ -56,6 +63,50 @@ it(
       await assert.rejects(fetch(site.url + page), { code: "not_whole" });
     }
     assert.equal(await (await fetch(`${site.url}/key`)).text(), "key [REDACTED:github]");
+  }),
+);
+
+it(
+  "gives a body that is not JSON as it came, or says that it cannot",
+  guarded({}, async () => {
+    for (const page of ["/lines", "/lines?chunked", "/plain", "/twice", "/gateway?chunked"]) {
+      assert.equal(await (await fetch(site.url + page)).text(), replies[page.split("?")[0]][2]);
+    }
+    await assert.rejects(fetch(`${site.url}/plain?chunked`), { code: "not_whole" });
+    const latin = await fetch(`${site.url}/latin`);
+    assert.deepEqual(
+      [latin.headers.get("content-type"), await latin.text()],
+      ["text/plain; charset=utf-8", "é"],
+    );
+  }),
+);
+
+it(
+  "sends no request that must not follow a redirect",
+  guarded({}, async () => {
+    for (const redirect of ["error", "manual"]) {
+      await assert.rejects(fetch(site.url, { redirect }), {
+        code: "unmediated",
+        message: /directHosts/,
+      });
+    }
+    assert.deepEqual(requests, []);
+    assert.ok((await fetch(`${site.url}/json`, { redirect: "follow" })).ok);
+  }),
+);
+
+it(
+  "gives a command's output whole and in its encoding, or throws",
+  guarded({}, async () => {
+    const run = promisify(execFile);
+    assert.equal((await run("seq", [1, 1000])).stdout.split("\n").length, 1001);
+    await assert.rejects(run("seq", [1, 100_000]), { code: "not_whole", stdout: /^1\n2\n/ });
+    for (const encoding of ["buffer", null, "hex", "latin1"]) {
+      await assert.rejects(run("printf", ["\\377\\376"], { encoding }), { code: "not_whole" });
+    }
+    const printed = async (encoding) => (await run("printf", ["é\\000\\033"], { encoding })).stdout;
+    assert.deepEqual(await printed("buffer"), Buffer.from("é\0\x1b"));
+    assert.equal(await printed("hex"), "c3a9001b");
   }),
 );
 
