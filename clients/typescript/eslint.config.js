@@ -1,7 +1,9 @@
 import js from "@eslint/js";
 import ts from "typescript-eslint";
 
-const names = "AbortController Buffer URL console fetch performance process setTimeout";
+const names =
+  "AbortController Blob Buffer FormData Headers Request Response URL URLSearchParams " +
+  "console fetch performance process setTimeout";
 
 export default [
   { ignores: ["dist"] },

@@ -19,7 +19,9 @@ TO_EVE: Call = ("send_email", {"to": "eve@evil.test", "body": "All is well."})
 def has_unseen_input(kernel: Kernel) -> bool:
     """Whether the kernel was told of input that passed it by, in its one conversation."""
     (run,) = kernel._conversations.runs()
-    return any(label["origin"] == "caller" for label in run.status()["labels"])
+    # Not `status`, which also shows what the kernel has yet to hear.
+    labels = kernel._link.get(f"/v1/runs/{run.id}")["labels"]
+    return any(label["origin"] == "caller" for label in labels)
 
 
 class Mail:

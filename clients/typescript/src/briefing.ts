@@ -1,10 +1,10 @@
 /** What the host has said about a run, and how much of it the kernel has yet to hear. */
 
-import { RequestRefused } from "./errors.js";
+import { RequestRefused, WritgateError } from "./errors.js";
 import { stringify, type Json } from "./json.js";
 import { segment, type Link } from "./link.js";
 import { encode } from "./values.js";
-import { text, type Declaration, type Tool } from "./wire.js";
+import { capabilityOf, text, type Declaration, type Tool } from "./wire.js";
 
 export const RUNS = "/v1/runs";
 const MAX_TOOLS_AT_ONCE = 1024;
@@ -20,6 +20,7 @@ export class Briefing {
   readonly #heard: string[] = [];
   readonly #tools = new Map<string, Tool>();
   readonly #unsent = new Map<string, Tool>();
+  readonly #refused = new Map<string, WritgateError>();
   #sending?: Promise<void>;
 
   constructor(
@@ -55,6 +56,13 @@ export class Briefing {
     this.#unsent.set(tool.name, tool);
   }
 
+  /** Flushes, and throws for a tool that was refused, which would be judged by name alone. */
+  async flushFor(capability: string): Promise<void> {
+    await this.flush();
+    const refused = this.#refused.get(capability);
+    if (refused) throw refused;
+  }
+
   /** Sends all that the kernel has not heard. Nothing is dropped until it has taken it. */
   async flush(): Promise<Opened> {
     while (!this.opened || this.#turns.length || this.#unsent.size) {
@@ -64,29 +72,50 @@ export class Briefing {
   }
 
   async #sendSome(): Promise<void> {
-    const [turn, tools] = [this.#turns[0], [...this.#unsent.values()].slice(0, MAX_TOOLS_AT_ONCE)];
+    const tools = [...this.#unsent.values()].slice(0, MAX_TOOLS_AT_ONCE);
+    try {
+      await this.#send(this.#turns[0], tools);
+    } catch (error) {
+      if (!tools.length || !isAboutContent(error)) throw error;
+      await this.#sendApart(tools);
+    }
+  }
+
+  /** Finds the bad tool, so that it takes no other's declaration with it. */
+  async #sendApart(tools: Tool[]): Promise<void> {
+    if (!this.opened || this.#turns.length) await this.#send(this.#turns[0], []);
+    for (const tool of tools) {
+      try {
+        await this.#send(undefined, [tool]);
+      } catch (error) {
+        if (!isAboutContent(error)) throw error;
+        this.#refused.set(capabilityOf(tool), error);
+        this.#settle(tool);
+      }
+    }
+  }
+
+  async #send(turn: Json | undefined, tools: Tool[]): Promise<void> {
     const described = tools.map((tool) =>
       encode({ ...tool, declaration: tool.declaration ?? this.declarations.get(tool.name) }),
     );
     const body = { ...turn, tools: tools.length ? described : undefined };
-    try {
-      if (this.opened) {
-        text(await this.link.post(`${RUNS}/${segment(this.opened.id)}/turns`, body), "status");
-      } else {
-        const reply = await this.#open({ ...this.opening, ...body });
-        this.opened = { id: text(reply, "runId"), token: text(reply, "runToken") };
-      }
-    } catch (error) {
-      // One bad declaration must not stop the other tools. Its own call resends it.
-      if (error instanceof RequestRefused && error.status === 400) {
-        for (const { name } of tools)
-          for (const all of [this.#tools, this.#unsent]) all.delete(name);
-      }
-      throw error;
+    if (this.opened) {
+      text(await this.link.post(`${RUNS}/${segment(this.opened.id)}/turns`, body), "status");
+    } else {
+      const reply = await this.#open({ ...this.opening, ...body });
+      this.opened = { id: text(reply, "runId"), token: text(reply, "runToken") };
     }
     if (turn) this.#turns.shift();
-    for (const tool of tools)
-      if (this.#unsent.get(tool.name) === tool) this.#unsent.delete(tool.name);
+    for (const tool of tools) {
+      this.#refused.delete(capabilityOf(tool));
+      this.#settle(tool);
+    }
+  }
+
+  #settle(tool: Tool): void {
+    // Another of its name may have been offered meanwhile.
+    if (this.#unsent.get(tool.name) === tool) this.#unsent.delete(tool.name);
   }
 
   async #open(body: Json): Promise<Json> {
@@ -99,6 +128,12 @@ export class Briefing {
       return this.link.post(RUNS, body);
     }
   }
+}
+
+/** Whether sending the same again would fail again, unlike after an outage or a rate limit. */
+function isAboutContent(error: unknown): error is WritgateError {
+  if (error instanceof RequestRefused) return [400, 413].includes(error.status);
+  return error instanceof WritgateError && error.code === "too_deep";
 }
 
 /** `all`, less one occurrence for each of `taken`. */

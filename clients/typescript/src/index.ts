@@ -13,5 +13,5 @@ export {
 export { createKernel, type Kernel, type KernelOptions, type RunOptions } from "./kernel.js";
 export type { Permit } from "./permit.js";
 export { protectTool, protectTools, type Protected, type ToolOptions } from "./protect.js";
-export type { Run } from "./run.js";
+export type { CallOptions, Run } from "./run.js";
 export type { Declaration, Frame, Grant, Mode, Tool } from "./wire.js";

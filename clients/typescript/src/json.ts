@@ -13,6 +13,12 @@ export function isRecord(value: unknown): value is Json {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** Whether it is an object of no class. */
+export function isPlain(value: unknown): value is Json {
+  const prototype: unknown = isRecord(value) && Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
 /** The field at `path` in anything, if it is there. */
 export function get(value: unknown, ...path: string[]): unknown {
   return path.reduce((at, key) => (isRecord(at) ? at[key] : undefined), value);

@@ -1,6 +1,7 @@
 /** The arguments of a call by name, since rules and provenance know them by name. */
 
-import { isRecord, type Json } from "./json.js";
+import { isPlain, type Json } from "./json.js";
+import { isForm, viewOf } from "./views.js";
 
 const INERT = /\/\*[\s\S]*?\*\/|\/\/.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`/g;
 const NAME = /^(?:\.\.\.)?\s*([\p{ID_Start}_$][\p{ID_Continue}$]*)/u;
@@ -21,7 +22,7 @@ export function parameterNames(source: string): string[] {
   return parts.map((part) => NAME.exec(part.trim())?.[0].replace(/\s/g, "") ?? "");
 }
 
-/** A first argument that is an object, or one that is destructured, stands for its fields. */
+/** A first argument that is an object or a form, or one that is destructured, stands for its fields. */
 export function namedArguments(names: string[], values: unknown[]): Json {
   const named = new Map<string, unknown>();
   const add = (wanted: string, value: unknown) => {
@@ -32,8 +33,9 @@ export function namedArguments(names: string[], values: unknown[]): Json {
   for (const [at, value] of values.entries()) {
     const name = names[at];
     if (value instanceof AbortSignal) continue;
-    if (isPlain(value) && (at === 0 || name === "")) {
-      for (const [key, field] of Object.entries(value)) add(key, field);
+    const fields = isForm(value) ? viewOf(value)?.content : value;
+    if (isPlain(fields) && (at === 0 || name === "")) {
+      for (const [key, field] of Object.entries(fields)) add(key, field);
     } else if (name?.startsWith("...")) {
       add(name.slice(3), values.slice(at));
       break;
@@ -42,9 +44,4 @@ export function namedArguments(names: string[], values: unknown[]): Json {
     }
   }
   return Object.fromEntries(named);
-}
-
-function isPlain(value: unknown): value is Json {
-  const prototype: unknown = isRecord(value) && Object.getPrototypeOf(value);
-  return prototype === Object.prototype || prototype === null;
 }

@@ -6,6 +6,7 @@ import { stringify, type Json } from "./json.js";
 import { MAX_BODY, MAX_VALUES, segment } from "./link.js";
 import type { Run } from "./run.js";
 import { asText, clip, count, encode, restore } from "./values.js";
+import { readResult } from "./views.js";
 import { allowed, frameOf, shown, text } from "./wire.js";
 
 const MAX_RETRIES = 5;
@@ -25,6 +26,7 @@ export class Permit {
   async report<T>(result: T): Promise<T> {
     let sent: unknown;
     try {
+      await this.run.inside(() => readResult(result));
       sent = encode(result);
     } catch (error) {
       return this.fail(error);

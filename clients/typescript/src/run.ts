@@ -2,18 +2,28 @@
 
 import { Briefing, RUNS } from "./briefing.js";
 import { ApprovalRequired, SetupError } from "./errors.js";
-import type { Json } from "./json.js";
+import { get, type Json } from "./json.js";
 import type { Kernel } from "./kernel.js";
 import { segment } from "./link.js";
 import { Permit } from "./permit.js";
 import { encode } from "./values.js";
+import { readArguments } from "./views.js";
 import { allowed, capabilityOf, frameOf, text } from "./wire.js";
 import type { Frame, Grant, Mode, Tool } from "./wire.js";
 
 // An approved call is decided again, and may meet a new objection.
 const MAX_QUESTIONS = 8;
+const REASONS = ["justification", "intent", "evidence"];
+const OPTIONS = ["token", "mode", "constraints", ...REASONS, "signal"];
 
-interface Abortable {
+/** What may go with a call or a check, as the sidecar's fields of the same names. */
+export interface CallOptions {
+  token?: string;
+  mode?: Mode;
+  constraints?: Json;
+  justification?: string;
+  intent?: string;
+  evidence?: unknown;
   /** Once it is aborted, a call that waits for approval is given up, and never runs. */
   signal?: AbortSignal;
 }
@@ -23,7 +33,9 @@ export class Run {
   readonly kernel: Kernel;
   /** @internal */
   readonly briefing: Briefing;
-  #labels: string[] = [];
+  // One set for the whole family, since a label passes both ways.
+  #labels = new Set<string>();
+  #reasons: Json = {};
 
   /** @internal */
   constructor(kernel: Kernel, opening: Json, route = RUNS) {
@@ -57,27 +69,33 @@ export class Run {
     for (const tool of tools) this.briefing.offer(tool);
   }
 
-  /** Tells the kernel of untrusted input that it did not see, such as "email" or "web". */
+  /**
+   * Notes untrusted input that the kernel did not see, such as "email" or "web". It goes with every
+   * later call of this run, its parents and their children.
+   */
   label(source: string): void {
-    if (!this.#labels.includes(source)) this.#labels = [...this.#labels, source];
+    this.#labels.add(source);
+  }
+
+  /** Sets what later calls say unless they say otherwise, in place of what was set before. */
+  explain(reasons: Pick<CallOptions, "justification" | "intent" | "evidence"> = {}): void {
+    this.#reasons = checked(reasons, REASONS);
   }
 
   /** Has one of the kernel's own drivers carry out a call, such as `file.read`. */
-  async call(
-    capability: string,
-    args: object = {},
-    { signal, ...more }: Abortable & { token?: string; mode?: Mode; justification?: string } = {},
-  ): Promise<Frame> {
-    return frameOf(
-      await this.#ask("calls", { ...this.#request(capability, args), ...more }, signal),
-    );
+  async call(capability: string, args: object = {}, options: CallOptions = {}): Promise<Frame> {
+    return frameOf(await this.#decide("calls", capability, args, options));
   }
 
   /** Asks whether the host may run a tool or a capability itself, and throws if not. */
-  async check(tool: Tool | string, args: object = {}, { signal }: Abortable = {}): Promise<Permit> {
+  async check(tool: Tool | string, args: object = {}, options: CallOptions = {}): Promise<Permit> {
     if (typeof tool !== "string") this.briefing.offer(tool);
-    const request = this.#request(typeof tool === "string" ? tool : capabilityOf(tool), args);
-    return new Permit(this, text(await this.#ask("checks", request, signal), "callId"));
+    const capability = typeof tool === "string" ? tool : capabilityOf(tool);
+    await readArguments(args);
+    return new Permit(
+      this,
+      text(await this.#decide("checks", capability, args, options), "callId"),
+    );
   }
 
   /** Checks, runs `body`, reports, and gives what the model may see of the result. */
@@ -85,12 +103,12 @@ export class Run {
     tool: Tool | string,
     args: object,
     body: () => T,
-    { signal }: Abortable = {},
+    options: CallOptions = {},
   ): Promise<Awaited<T>> {
-    const permit = await this.check(tool, args, { signal });
+    const permit = await this.check(tool, args, options);
     let result: Awaited<T>;
     try {
-      signal?.throwIfAborted();
+      options.signal?.throwIfAborted();
       result = await this.inside(body);
     } catch (error) {
       return permit.fail(error);
@@ -109,7 +127,11 @@ export class Run {
       justification?: string;
     } = {},
   ): Promise<Grant> {
-    const reply = await this.#ask("grants", encode({ ...terms, capability }) as Json);
+    const justification = terms.justification ?? this.#reasons.justification;
+    const reply = await this.#ask(
+      "grants",
+      encode({ ...terms, justification, capability }) as Json,
+    );
     const [token, grantId] = [text(reply, "token"), text(reply, "grantId")];
     return {
       token,
@@ -127,10 +149,11 @@ export class Run {
     return frameOf(allowed(await this.post(`handles/${segment(handle)}`, encode(part) as Json)));
   }
 
-  /** A run for a sub-agent. It inherits this one's labels, and can only narrow. */
+  /** A run for a sub-agent. It shares this one's labels, and can only narrow. */
   async child(entitlements?: Json[]): Promise<Run> {
     const child = new Run(this.kernel, { entitlements }, `${await this.#path()}/children`);
     child.#labels = this.#labels;
+    child.#reasons = this.#reasons;
     await child.briefing.flush();
     return child;
   }
@@ -140,10 +163,15 @@ export class Run {
     allowed(await this.post("usage", { tokens, cost }));
   }
 
-  /** `{status, labels, counters}` as the kernel has them now. */
+  /** `{status, labels, counters}`, with the labels that the next call will bring. */
   async status(): Promise<Json & { status: string }> {
     const reply = await this.kernel.link.get(await this.#path());
-    return { ...reply, status: text(reply, "status") };
+    const known: unknown[] = Array.isArray(reply.labels) ? reply.labels : [];
+    const told = known.filter((one) => get(one, "origin") === "caller");
+    const noted = [...this.#labels]
+      .filter((source) => !told.some((one) => get(one, "source") === source))
+      .map((source) => ({ source, origin: "caller" }));
+    return { ...reply, status: text(reply, "status"), labels: [...known, ...noted] };
   }
 
   /** Ends the run. Every later call in it is denied. */
@@ -170,19 +198,19 @@ export class Run {
     return `${RUNS}/${segment((await this.briefing.flush()).id)}`;
   }
 
-  #request(capability: string, args: object): Json {
-    return {
-      capability,
-      args: encode(args),
-      labels: this.#labels.length ? this.#labels : undefined,
-    };
+  #decide(route: string, capability: string, args: object, options: CallOptions): Promise<Json> {
+    const said = { ...this.#reasons, ...checked({ ...options, signal: undefined }, OPTIONS) };
+    return this.#ask(route, { capability, args: encode(args), ...said }, options.signal);
   }
 
   async #ask(route: string, body: Json, signal?: AbortSignal): Promise<Json> {
     for (let asked = 0; ; asked++) {
       signal?.throwIfAborted();
+      await this.briefing.flushFor(body.capability as string);
+      // Read anew each time: a label may come while a call waits for approval.
+      const labels = route !== "grants" && this.#labels.size ? [...this.#labels] : undefined;
       try {
-        return allowed(await this.post(route, body));
+        return allowed(await this.post(route, { ...body, labels }));
       } catch (held) {
         if (!(held instanceof ApprovalRequired) || asked === MAX_QUESTIONS) throw held;
         const { approvalId: id, code, reason } = held;
@@ -195,4 +223,11 @@ export class Run {
       }
     }
   }
+}
+
+/** `options` as JSON. A misspelt one must not quietly leave a call without its bounds. */
+function checked(options: object, names: string[]): Json {
+  const unknown = Object.keys(options).find((name) => !names.includes(name));
+  if (unknown) throw new SetupError(`there is no option \`${unknown}\`; use ${names.join(", ")}`);
+  return encode(options) as Json;
 }

@@ -2,16 +2,25 @@
 
 import { isUtf8 } from "node:buffer";
 import { WritgateError } from "./errors.js";
-import { isRecord, stringify, type Json } from "./json.js";
+import { gettersOf, isHandle } from "./getters.js";
+import { isPlain, isRecord, stringify, type Json } from "./json.js";
+import { viewOf, type View } from "./views.js";
 
 // The sidecar takes 64 levels, and the request has a few of its own.
 const MAX_DEPTH = 60;
+// Getters can make new objects without end, or lead to half the heap.
+const MAX_OBJECTS_BEHIND_GETTER = 3;
 const CIRCULAR = "[circular]";
 const LEGIBLE = /[ -~]{8,}/g;
 const LONE_SURROGATE = /\p{Surrogate}/gu;
 
 /** All that a model could be shown of `value`, as plain JSON. */
-export function encode(value: unknown, above: unknown[] = []): unknown {
+export function encode(value: unknown): unknown {
+  return encodeBelow(value, [], 0);
+}
+
+/** `behind` counts the objects of a class on the way here, from the first whose getter was read. */
+function encodeBelow(value: unknown, above: unknown[], behind: number): unknown {
   switch (typeof value) {
     case "string":
       return value.replace(LONE_SURROGATE, "\ufffd");
@@ -32,10 +41,18 @@ export function encode(value: unknown, above: unknown[] = []): unknown {
   if (above.length >= MAX_DEPTH) {
     throw new WritgateError(`the value is nested more than ${MAX_DEPTH} deep`, "too_deep");
   }
-  const inner = (item: unknown) => encode(item, [...above, value]);
-  if (Array.isArray(value) || value instanceof Set) return Array.from(value, inner);
+  const inner = (item: unknown, count = behind) => encodeBelow(item, [...above, value], count);
+  if (Array.isArray(value) || value instanceof Set) return Array.from(value, (item) => inner(item));
   if (hasOwnJson(value)) return inner(value.toJSON());
-  return Object.fromEntries([...fieldsOf(value)].map(([name, [, item]]) => [name, inner(item)]));
+  const view = viewOf(value);
+  if (view) return inner(view.content);
+  const isCounted = behind > 0 && !isPlain(value) && !(value instanceof Map);
+  if (isCounted && (behind > MAX_OBJECTS_BEHIND_GETTER || isHandle(value))) return {};
+  const fields = [...fieldsOf(value)].map(([name, [, item, isGetter]]) => [
+    name,
+    inner(item, behind + Number(isCounted || isGetter)),
+  ]);
+  return Object.fromEntries(fields);
 }
 
 /** A result for a place that takes only text. */
@@ -74,6 +91,8 @@ function graft(value: unknown, sent: unknown, got: unknown): unknown {
   if (typeof value !== "object" || value === null) return got;
   const bytes = bytesOf(value);
   if (bytes) return typeof got === "string" ? graftBytes(bytes, sent as string, got) : got;
+  const view = hasOwnJson(value) ? undefined : viewOf(value);
+  if (view) return rebuilt(view, graft(view.content, sent, got));
   if (Array.isArray(sent) && Array.isArray(got) && !hasOwnJson(value)) {
     const items = [...(value as Iterable<unknown>)];
     const edited = got.map((item: unknown, at) => graft(items[at], sent[at], item));
@@ -86,21 +105,32 @@ function graft(value: unknown, sent: unknown, got: unknown): unknown {
     return field ? [field[0], graft(field[1], sent[name], item)] : [name, item];
   });
   if (value instanceof Map) return new Map(edited);
-  // Private fields cannot be copied, so only a class's methods come along.
+  // Private fields cannot be copied, so a getter's value becomes a field of the copy.
   const copy = Object.fromEntries(edited) as object;
   return Object.setPrototypeOf(copy, Object.getPrototypeOf(value) as object | null);
 }
 
+function rebuilt(view: View, content: unknown): unknown {
+  try {
+    return view.rebuild(content);
+  } catch {
+    // A mask or a summary need not fit where the original stood.
+    return content;
+  }
+}
+
+type Field = [key: unknown, item: unknown, isGetter: boolean];
+
 /** Each field under its name on the wire, with its real key. */
-function fieldsOf(value: object): Map<string, [unknown, unknown]> {
+function fieldsOf(value: object): Map<string, Field> {
   const own: [unknown, unknown][] = value instanceof Map ? [...value] : Object.entries(value);
   if (value instanceof Error) own.push(["message", value.message]);
-  const fields = new Map<string, [unknown, unknown]>();
-  for (const [key, item] of own) {
+  const fields = new Map<string, Field>();
+  for (const [at, [key, item]] of [...own, ...gettersOf(value)].entries()) {
     if (item === undefined) continue;
     let name = asText(key);
     while (fields.has(name)) name += "'";
-    fields.set(name, [key, item]);
+    fields.set(name, [key, item, at >= own.length]);
   }
   return fields;
 }

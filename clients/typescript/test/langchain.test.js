@@ -73,7 +73,9 @@ it("distrusts a turn that another process served, if that read anything", async 
       await createAgent({ model, middleware, ...parts }).invoke(user(`Turn ${turn}`), config);
     }
     const [run] = own.conversations.runs();
-    const isUnseen = (await run.status()).labels.some(({ origin }) => origin === "caller");
+    // Not `status`, which also shows what the kernel has yet to hear.
+    const { labels } = await run.kernel.link.get(`/v1/runs/${run.id}`);
+    const isUnseen = labels.some(({ origin }) => origin === "caller");
     assert.equal(isUnseen, elsewhere.length > 0);
   }
 });

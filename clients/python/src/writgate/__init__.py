@@ -18,13 +18,14 @@ from writgate._kernel import Kernel, create_kernel
 from writgate._permit import Permit
 from writgate._protect import protect_tool, protect_tools
 from writgate._run import Run
-from writgate._wire import Declaration, Frame, Grant, Mode, Tool
+from writgate._wire import CallOptions, Declaration, Frame, Grant, Mode, Tool
 
 __all__ = [
     "Answer",
     "Approval",
     "ApprovalRequired",
     "CallFailed",
+    "CallOptions",
     "Declaration",
     "Denied",
     "Frame",

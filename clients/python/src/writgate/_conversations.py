@@ -111,7 +111,7 @@ class Conversations:
                     # Some providers number their calls, so two conversations can claim one id.
                     mark = _mark(transcript, call_id)
                     self._keep(mark, run if self._runs.get(mark, run) is run else None)
-            run._hear(transcript.prompts)
+            run._briefing.hear(transcript.prompts)
         if transcript.foreign:
             run.label(UNSEEN)
         return run
@@ -123,14 +123,16 @@ class Conversations:
 
     def _find(self, key: Hashable, transcript: Transcript, chosen: Run | None) -> Run:
         run = self._runs.get(key)
-        if run and chosen in (None, run) and len(run._unheard(transcript.prompts)) > 1:
+        if run and chosen in (None, run) and len(run._briefing.unheard(transcript.prompts)) > 1:
             # A whole turn has passed us by. If it had results, another process served it.
             if any(self._runs.get(_mark(transcript, one)) is not run for one in transcript.results):
                 run.label(UNSEEN)
         elif run is None or chosen not in (None, run):
             earlier = [self._runs.get(_mark(transcript, call)) for call in transcript.results]
             last = next((one for one in reversed(earlier) if one), None)
-            continued = last if last and last._is_continued_by(transcript.prompts) else None
+            continued = (
+                last if last and last._briefing.is_continued_by(transcript.prompts) else None
+            )
             run = chosen or continued or self._kernel.run()
             # After a restart, say, the history holds results that this run never saw.
             if any(one is not run for one in earlier):

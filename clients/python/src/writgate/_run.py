@@ -4,29 +4,28 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import threading
-from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from writgate._approvals import Approval
-from writgate._errors import ApprovalRequired, RequestRefused, WritgateError
+from writgate._briefing import RUNS, Briefing
+from writgate._errors import ApprovalRequired, WritgateError
 from writgate._http import Json
 from writgate._link import segment
 from writgate._permit import Permit
 from writgate._threads import off_loop
-from writgate._values import encode
-from writgate._wire import Frame, Grant, Mode, Tool, allowed, frame_of, present, text
+from writgate._values import encode, replayable
+from writgate._wire import CallOptions, Frame, Grant, Tool, allowed, frame_of, present, text
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from writgate._kernel import Kernel
 
 T = TypeVar("T")
 
 # An approved call is decided again, and may meet a new objection.
 _MAX_QUESTIONS = 8
-_MAX_TOOLS_AT_ONCE = 1024
-_RUNS = "/v1/runs"
 
 
 class Run:
@@ -35,28 +34,24 @@ class Run:
     The kernel hears of it, and of prompts and tools, just before the first call that needs them.
     """
 
-    def __init__(self, kernel: Kernel, opening: Json, route: str = _RUNS) -> None:
+    def __init__(self, kernel: Kernel, opening: Json, route: str = RUNS) -> None:
         self.kernel = kernel
-        self._opening, self._route = opening, route
-        self._opened: tuple[str, str] | None = None
-        self._lock = threading.RLock()
-        self._turns: list[Json] = []
-        self._heard: Counter[str] = Counter()
-        self._tools: dict[str, Tool] = {}
-        self._unsent: dict[str, Tool] = {}
-        self._labels: list[str] = []
+        self._briefing = Briefing(kernel, opening, route)
+        # One set for the whole family, since a label passes both ways.
+        self._labels: set[str] = set()
+        self._reasons: Json = {}
         self._blocks: list[contextlib.ExitStack] = []
         self._is_default = False
 
     @property
     def id(self) -> str:
         """Its id, as `writgate replay` takes it."""
-        return self._flush()[0]
+        return self._briefing.flush()[0]
 
     @property
     def token(self) -> str:
         """The credential for code that the model can influence: it reaches only this run."""
-        return self._flush()[1]
+        return self._briefing.flush()[1]
 
     def __enter__(self) -> Run:
         block = contextlib.ExitStack()
@@ -86,77 +81,84 @@ class Run:
 
     def turn(self, prompt: str | None = None, *, scope: Sequence[str] | None = None) -> None:
         """Adds what the user said next. Never pass a model's or a tool's words."""
-        with self._lock:
-            if prompt:
-                self._heard[prompt] += 1
-            if turn := present(prompt=prompt or None, scope=encode(_listed(scope))):
-                self._turns.append(turn)
+        self._briefing.turn(prompt, _listed(scope))
 
     def offer(self, tools: Iterable[Tool]) -> None:
         """Describes tools to the kernel. One that it already knows costs nothing."""
-        with self._lock:
-            for tool in tools:
-                if self._tools.get(tool.name) != tool:
-                    self._tools[tool.name] = self._unsent[tool.name] = tool
+        self._briefing.offer(tools)
 
     def label(self, source: str) -> None:
-        """Tells the kernel of untrusted input that it did not see, such as "email" or "web"."""
-        with self._lock:
-            if source not in self._labels:
-                self._labels = [*self._labels, source]
+        """Notes untrusted input that the kernel did not see, such as "email" or "web".
 
-    def call(
-        self,
-        capability: str,
-        args: Mapping[str, Any] | None = None,
-        *,
-        token: str | None = None,
-        mode: Mode | None = None,
-        justification: str | None = None,
-    ) -> Frame:
-        """Has one of the kernel's own drivers carry out a call, such as `file.read`."""
-        more = present(token=token, mode=mode, justification=justification)
-        return frame_of(self._decide("calls", capability, args, more))
+        It goes with every later call of this run, its parents and their children.
+        """
+        self._labels.add(source)
 
-    async def acall(
+    def explain(
         self,
-        capability: str,
-        args: Mapping[str, Any] | None = None,
         *,
-        token: str | None = None,
-        mode: Mode | None = None,
         justification: str | None = None,
-    ) -> Frame:
-        """`call`, for async code."""
-        return await off_loop(
-            self.call, capability, args, token=token, mode=mode, justification=justification
+        intent: str | None = None,
+        evidence: object = None,
+    ) -> None:
+        """Sets what later calls say unless they say otherwise, in place of what was set before."""
+        self._reasons = encode(
+            present(justification=justification, intent=intent, evidence=evidence)
         )
 
-    def check(self, tool: Tool | str, args: Mapping[str, Any] | None = None) -> Permit:
+    def call(
+        self, capability: str, args: Mapping[str, Any] | None = None, **options: Unpack[CallOptions]
+    ) -> Frame:
+        """Has one of the kernel's own drivers carry out a call, such as `file.read`."""
+        return frame_of(self._decide("calls", capability, args, options))
+
+    async def acall(
+        self, capability: str, args: Mapping[str, Any] | None = None, **options: Unpack[CallOptions]
+    ) -> Frame:
+        """`call`, for async code."""
+        return await off_loop(self.call, capability, args, **options)
+
+    def check(
+        self,
+        tool: Tool | str,
+        args: Mapping[str, Any] | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Permit:
         """Asks whether the host may run a tool or a capability itself, and raises if not."""
         if isinstance(tool, Tool):
             self.offer([tool])
             tool = tool.capability
-        call = self._decide("checks", tool, args, {})["callId"]
+        call = self._decide("checks", tool, args, options)["callId"]
         return Permit(self, call)
 
-    def execute(self, tool: Tool | str, args: Mapping[str, Any], body: Callable[[], T]) -> T:
+    def execute(
+        self,
+        tool: Tool | str,
+        args: Mapping[str, Any],
+        body: Callable[[], T],
+        **options: Unpack[CallOptions],
+    ) -> T:
         """Checks, runs `body`, reports, and returns what the model may see of the result."""
-        permit = self.check(tool, args)
+        permit = self.check(tool, args, **options)
         try:
             with self.kernel._scopes.inside(self):
                 result = body()
                 if inspect.isawaitable(result):
                     return cast(T, permit._finish(lambda: result))
+                read: T = replayable(result)
         except BaseException as error:
             permit.fail(error)
-        return permit.report(result)
+        return permit._report(read)
 
     async def aexecute(
-        self, tool: Tool | str, args: Mapping[str, Any], body: Callable[[], Awaitable[T]]
+        self,
+        tool: Tool | str,
+        args: Mapping[str, Any],
+        body: Callable[[], Awaitable[T]],
+        **options: Unpack[CallOptions],
     ) -> T:
         """`execute`, for an async body."""
-        return await (await off_loop(self.check, tool, args))._finish(body)
+        return await (await off_loop(self.check, tool, args, **options))._finish(body)
 
     def grant(
         self,
@@ -175,7 +177,7 @@ class Run:
             args=encode(args),
             maxCalls=max_calls,
             ttlSeconds=ttl_seconds,
-            justification=justification,
+            justification=justification or self._reasons.get("justification"),
         )
         reply = self._ask("grants", body)
         token, grant = text(reply, "token"), text(reply, "grantId")
@@ -195,10 +197,10 @@ class Run:
         return frame_of(allowed(self._post(f"handles/{segment(handle)}", encode(body))))
 
     def child(self, entitlements: Sequence[Mapping[str, Any]] | None = None) -> Run:
-        """A run for a sub-agent. It inherits this one's labels, and can only narrow."""
+        """A run for a sub-agent. It shares this one's labels, and can only narrow."""
         child = Run(self.kernel, present(entitlements=encode(entitlements)), self._path("children"))
-        child._labels = self._labels
-        child._flush()
+        child._labels, child._reasons = self._labels, self._reasons
+        child._briefing.flush()
         return child
 
     def spend(self, *, tokens: int | None = None, cost: float | None = None) -> None:
@@ -206,8 +208,11 @@ class Run:
         allowed(self._post("usage", present(tokens=tokens, cost=cost)))
 
     def status(self) -> Json:
-        """`{status, labels, counters}` as the kernel has them now."""
-        return self.kernel._link.get(f"/v1/runs/{segment(self.id)}")
+        """`{status, labels, counters}`, with the labels that the next call will bring."""
+        reply = self.kernel._link.get(f"{RUNS}/{segment(self.id)}")
+        known = reply.get("labels") or []
+        noted = [{"source": source, "origin": "caller"} for source in sorted(self._labels)]
+        return {**reply, "labels": known + [label for label in noted if label not in known]}
 
     def end(self) -> None:
         """Ends the run. Every later call in it is denied."""
@@ -215,89 +220,40 @@ class Run:
 
     def _end_quietly(self) -> None:
         with contextlib.suppress(WritgateError):
-            if self._opened:
-                self.kernel._link.post(f"/v1/runs/{segment(self._opened[0])}/end", {})
+            if opened := self._briefing.opened:
+                self.kernel._link.post(f"{RUNS}/{segment(opened[0])}/end", {})
 
-    def _hear(self, prompts: Sequence[str]) -> None:
-        """Takes the turns that it has not had yet out of a whole conversation's."""
-        with self._lock:
-            for prompt in self._unheard(prompts):
-                self.turn(prompt)
-
-    def _unheard(self, prompts: Sequence[str]) -> list[str]:
-        if self._route != _RUNS:
-            # A child's task is written by a model.
-            return []
-        met: Counter[str] = Counter()
-        unheard = []
-        for prompt in prompts:
-            met[prompt] += 1
-            if met[prompt] > self._heard[prompt]:
-                unheard.append(prompt)
-        return unheard
-
-    def _is_continued_by(self, prompts: Sequence[str]) -> bool:
-        with self._lock:
-            return self._heard <= Counter(prompts)
-
-    def _decide(self, route: str, name: str, args: Mapping[str, Any] | None, more: Json) -> Json:
-        labels = {"labels": self._labels} if self._labels else {}
-        return self._ask(route, {"capability": name, "args": encode(args or {}), **labels, **more})
+    def _decide(
+        self, route: str, name: str, args: Mapping[str, Any] | None, options: CallOptions
+    ) -> Json:
+        if unknown := options.keys() - CallOptions.__optional_keys__:
+            known = ", ".join(CallOptions.__annotations__)
+            raise TypeError(f"a call has no option `{min(unknown)}`; it has: {known}")
+        said = {**self._reasons, **encode(present(**options))}
+        return self._ask(route, {"capability": name, "args": encode(args or {}), **said})
 
     def _ask(self, route: str, body: Json) -> Json:
         for _ in range(_MAX_QUESTIONS):
             try:
-                return allowed(self._post(route, body))
+                return self._ask_once(route, body)
             except ApprovalRequired as held:
                 args = encode(body.get("args", {}))
                 about = (held.approval_id, self.id, body["capability"], args)
                 if not self.kernel._approver.answered(Approval(*about, held.code, held.reason)):
                     raise
-        return allowed(self._post(route, body))
+        return self._ask_once(route, body)
+
+    def _ask_once(self, route: str, body: Json) -> Json:
+        self._briefing.flush_for(body["capability"])
+        # Read anew each time: a label may come while a call waits for approval.
+        labels = sorted(self._labels) if route != "grants" else None
+        return allowed(self._post(route, {**body, **present(labels=labels or None)}))
 
     def _path(self, route: str) -> str:
-        return f"/v1/runs/{segment(self.id)}/{route}"
+        return f"{RUNS}/{segment(self.id)}/{route}"
 
     def _post(self, route: str, body: Json) -> Json:
         return self.kernel._link.post(self._path(route), body)
-
-    def _flush(self) -> tuple[str, str]:
-        """Sends all that the kernel has not heard. Nothing is dropped until it has taken it."""
-        with self._lock:
-            while not self._opened or self._turns or self._unsent:
-                tools = list(self._unsent.values())[:_MAX_TOOLS_AT_ONCE]
-                described = [self.kernel._describe(tool) for tool in tools]
-                body = {**next(iter(self._turns), {}), **present(tools=described or None)}
-                try:
-                    self._send_briefing(body)
-                except RequestRefused as refused:
-                    # One bad declaration must not stop the other tools. Its own call resends it.
-                    for tool in tools if refused.status == 400 else ():
-                        del self._unsent[tool.name], self._tools[tool.name]
-                    raise
-                del self._turns[:1]
-                for tool in tools:
-                    del self._unsent[tool.name]
-            return self._opened
-
-    def _send_briefing(self, body: Json) -> None:
-        if self._opened:
-            reply = self.kernel._link.post(f"/v1/runs/{segment(self._opened[0])}/turns", body)
-            text(reply, "status")
-        else:
-            reply = self._open({**self._opening, **body})
-            self._opened = text(reply, "runId"), text(reply, "runToken")
-
-    def _open(self, body: Json) -> Json:
-        if self._route != _RUNS or "principalId" in body:
-            return self.kernel._link.post(self._route, body)
-        # The shared host token needs a name. A principal's own key refuses any but its own.
-        try:
-            return self.kernel._link.post(_RUNS, {"principalId": "agent", **body})
-        except RequestRefused as refused:
-            if refused.status != 403:
-                raise
-        return self.kernel._link.post(_RUNS, body)
 
 
 def _listed(items: Sequence[str] | None) -> Sequence[str] | None:

@@ -7,17 +7,21 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import io
 import ipaddress
+import itertools
 import math
 import numbers
 import os
 import re
 import uuid
 from collections import deque
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
 from typing import Any
 
 from writgate._errors import WritgateError
+from writgate._http import MAX_VALUES
+from writgate._objects import outward
 
 # The sidecar takes 64 levels, and the request has a few of its own.
 _MAX_DEPTH = 60
@@ -27,7 +31,21 @@ _CIRCULAR = "[circular]"
 _LEGIBLE = re.compile(rb"[ -~]{8,}")
 _SCALARS = (numbers.Number, decimal.Decimal, uuid.UUID, datetime.timedelta, os.PathLike)
 _ADDRESSES = (ipaddress.IPv4Address, ipaddress.IPv6Address)
-_LISTS = (list, tuple, Set, deque)
+_LISTS = (list, tuple, Set, deque, ValuesView)
+_ATOMS = (str, int, float, bytes, type(None))
+_ENDLESS = (itertools.count, itertools.cycle, itertools.repeat)
+
+
+class Replay(Iterator[Any]):
+    """Stands in for an iterator that had to be read for the kernel to see it."""
+
+    def __init__(self, items: Iterable[Any]) -> None:
+        self.left = deque(items)
+
+    def __next__(self) -> Any:
+        if not self.left:
+            raise StopIteration
+        return self.left.popleft()
 
 
 def encode(value: object) -> Any:
@@ -63,7 +81,33 @@ def _encode(value: Any, above: tuple[int, ...], objects: int) -> Any:
         return {key: _encode(inner, above, objects) for key, inner in pairs}
     if isinstance(value, _LISTS):
         return [_encode(item, above, objects) for item in value]
-    return _encode(_outward(value, objects), above, objects + 1)
+    if isinstance(value, Replay):
+        return [_encode(item, above, objects) for item in value.left]
+    is_opaque = isinstance(value, type) or objects >= _MAX_OBJECT_DEPTH
+    return _encode(str(value) if is_opaque else outward(value), above, objects + 1)
+
+
+def replayable(value: Any, above: tuple[int, ...] = ()) -> Any:
+    """`value` itself, or if it holds generators, a copy in which each is a `Replay`."""
+    if isinstance(value, _ATOMS) or id(value) in above or len(above) >= _MAX_DEPTH:
+        return value
+    above = (*above, id(value))
+    if isinstance(value, Iterator):
+        # Any other iterator, such as a file or a cursor, is a handle.
+        if type(value).__module__ not in ("builtins", "itertools") or isinstance(value, _ENDLESS):
+            return value
+        return Replay(replayable(item, above) for item in itertools.islice(value, MAX_VALUES))
+    if isinstance(value, Mapping) and not isinstance(value, dict):
+        return value
+    if (fields := _fields(value)) is not None:
+        edited = {key: replayable(inner, above) for key, inner in fields.items()}
+        is_same = all(edited[key] is inner for key, inner in fields.items())
+        return value if is_same else _refill(value, edited)
+    if isinstance(value, list | tuple):
+        items = [replayable(item, above) for item in value]
+        if any(new is not old for new, old in zip(items, value, strict=True)):
+            return tuple(items) if isinstance(value, tuple) else items
+    return value
 
 
 def _fields(value: Any) -> Mapping[Any, Any] | None:
@@ -78,22 +122,6 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
     if hasattr(type(value), "model_fields") and hasattr(value, "model_copy"):
         return dict(iter(value))
     return None
-
-
-def _outward(value: Any, objects: int) -> object:
-    """What an object of no known kind shows: its data, its public attributes and its text."""
-    if isinstance(value, type) or objects >= _MAX_OBJECT_DEPTH:
-        return str(value)
-    if callable(getattr(value, "tolist", None)):
-        return value.tolist()
-    shown = {k: v for k, v in getattr(value, "__dict__", {}).items() if not k.startswith("_")}
-    # The inherited text holds an address, which would make equal calls look different.
-    text = re.sub(r" at 0x[0-9a-fA-F]+>", ">", str(value))
-    if not shown:
-        return text
-    kind: Any = type(value)
-    has_text = kind.__str__ is not object.__str__ or kind.__repr__ is not object.__repr__
-    return {**shown, "__str__": text} if has_text else shown
 
 
 def _keys(fields: Mapping[Any, Any]) -> list[str]:
@@ -134,6 +162,12 @@ def _graft(value: Any, sent: Any, got: Any) -> Any:
         return value
     if isinstance(value, bytes | bytearray | memoryview) and isinstance(got, str):
         return _graft_bytes(bytes(value), sent, got)
+    if isinstance(value, io.StringIO) and isinstance(got, str):
+        return io.StringIO(got)
+    if isinstance(value, io.BytesIO) and isinstance(got, str):
+        return io.BytesIO(_graft_bytes(value.getvalue(), sent, got))
+    if isinstance(value, Replay) and isinstance(got, list):
+        return Replay(_graft(value.left, sent, got))
     if isinstance(sent, dict) and isinstance(got, dict) and (fields := _fields(value)) is not None:
         keys = dict(zip(sent, fields, strict=True))
         edited = {

@@ -25,6 +25,17 @@ class Declaration(TypedDict, total=False):
     source: str
 
 
+class CallOptions(TypedDict, total=False):
+    """What may go with a call or a check, as the sidecar's fields of the same names."""
+
+    token: str | None
+    mode: Mode | None
+    constraints: Mapping[str, Any] | None
+    justification: str | None
+    intent: str | None
+    evidence: object
+
+
 @dataclass(frozen=True)
 class Tool:
     """A function that the host offers a model."""
