@@ -37,6 +37,7 @@
 #   fetches      downloads what it is to run      installed    projects have it, so not that
 #   typed        its value is one of `$types`     guarded      an unknown option is networked
 #   links        what it writes are links         unpacks      writes its files without their ending
+#   deletes      removes what it writes
 #   pathspecs    expands quoted patterns itself   runs         a subcommand may be an `installed` tool
 #
 # Roles
@@ -452,10 +453,15 @@ touch:
   operands: [write]
   options: {flag: -a -c -m, text: -d -t --date, read: -r --reference}
 
-mkdir, rmdir, unlink, mkfifo:
+mkdir, mkfifo:
   is: offline
   operands: [write]
   options: {flag: -p -v --parents, text: -m --mode}
+
+rmdir, unlink:
+  is: offline deletes
+  operands: [write]
+  like: mkdir
 
 mktemp:
   is: offline
@@ -496,7 +502,8 @@ ln, link:
   operands: [recursive read]
   last: write
   options:
-    flag: -f -n -r -v -T --force --no-dereference --relative --verbose
+    flag: -f -n -v -T --force --no-dereference --verbose
+    inline: -r --relative
     keeps: -s --symbolic
     target: -t --target-directory
     opaque text: -S --suffix
@@ -520,7 +527,7 @@ dd:
   operands: [keyed]
 
 shred, wipefs, mkfs, mkswap, mke2fs, fdisk, sfdisk, parted, blkdiscard:
-  is: offline destructive
+  is: offline destructive deletes
   operands: [maybe write]
 
 patch:
@@ -709,7 +716,7 @@ git submodule foreach, git bisect run, git filter-branch, git difftool, git merg
 git add:
   is: offline names
   operands: [maybe]
-  options: {flag: -A -u -f -n -v -N -p --all --update --force}
+  options: {flag: -A -u -f -n -v -N --all --update --force, inline: -p --patch}
 
 git commit:
   operands: [maybe]
@@ -756,7 +763,7 @@ git reset:
   options: {flag: -q --soft --mixed --keep, destructive: --hard --merge}
 
 git clean:
-  is: offline
+  is: offline deletes
   operands: [recursive maybe write]
   options: {flag: -d -x -X -q, informs: -n --dry-run, text: -e --exclude, destructive: -f -i --force}
 
@@ -945,8 +952,11 @@ npm init:
 npm install, npm i, npm in, npm clean-install, npm install-ci-test, npm add, npm ci, npm it, npm install-test, npm update, npm up, npm upgrade, npm uninstall, npm publish, npm unpublish, npm view, npm info, npm show, npm search, npm audit, npm outdated, npm login, npm create, npm exec, npm x, npm pack:
   is: networked
 
-pnpm install, pnpm i, pnpm add, pnpm fetch, yarn global, pnpm update, pnpm up, pnpm dlx, pnpm create, pnpm publish, pnpm audit, pnpm outdated, yarn (alone), yarn install, yarn add, yarn upgrade, yarn up, yarn dlx, yarn create, yarn publish, yarn info, yarn npm, bun install, bun i, bun add, bun update, bun x, bun create, bun publish, pnpx:
+pnpm install, pnpm i, pnpm add, pnpm fetch, yarn global add, yarn global upgrade, pnpm update, pnpm up, pnpm dlx, pnpm create, pnpm publish, pnpm audit, pnpm outdated, yarn (alone), yarn install, yarn add, yarn upgrade, yarn up, yarn dlx, yarn create, yarn publish, yarn info, yarn npm, bun install, bun i, bun add, bun update, bun x, bun create, bun publish, pnpx:
   is: networked
+
+yarn global:
+  is: family
 
 pnpm exec, yarn exec:
   is: wrapper

@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::words::words;
-use crate::{Effect, HostPattern, Invalid, PathPattern, Scope, Source};
+use crate::{Effect, HostFact, HostPattern, Invalid, PathPattern, Scope, Source};
 
 /// The part of a policy that says where data comes from.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -29,6 +29,16 @@ pub struct Tracking {
     pub secret_paths: Vec<PathPattern>,
     /// Exceptions to those, such as `.env.example`. They are matched against one name at a time.
     pub not_secret_paths: Vec<PathPattern>,
+}
+
+impl Tracking {
+    /// Whether answers from `host` are trusted. Anyone on the way can write one in plain HTTP, so
+    /// that counts only on this machine, or at a port that the policy names.
+    #[doc(hidden)]
+    pub fn trusts(&self, host: &HostFact) -> bool {
+        let is_safe = host.scheme == "https" || host.address().is_some_and(|ip| ip.is_loopback());
+        self.trusted_hosts.iter().any(|one| one.matches(host) && (is_safe || one.names_a_port()))
+    }
 }
 
 words! {

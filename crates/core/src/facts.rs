@@ -163,7 +163,7 @@ impl fmt::Display for Fact {
             Self::File(file) => f.write_str(&file.path),
             Self::Host(host) if host.is_default_port() => f.write_str(&host.name),
             Self::Host(host) => write!(f, "{}:{}", host.name, host.port),
-            Self::Command(command) => write!(f, "`{}`", command.words.join(" ")),
+            Self::Command(command) => write!(f, "`{}`", command.line()),
             Self::Table(TableFact { database, table: Some(table), .. }) => {
                 write!(f, "table {table} of the database {database}")
             }
@@ -193,6 +193,9 @@ pub struct FileFact {
     pub asked: Option<String>,
     /// What is done to it.
     pub access: Access,
+    /// The write removes it, whatever the call as a whole does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub removes: bool,
     /// Nothing is there, so a read would show nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub missing: bool,
@@ -207,8 +210,8 @@ pub struct FileFact {
 impl FileFact {
     /// The file whose real name is `path`.
     pub fn new(path: impl Into<String>, access: Access) -> Self {
-        let path = path.into();
-        Self { path, asked: None, access, missing: false, secret: false, protected: false }
+        let (path, removes, missing) = (path.into(), false, false);
+        Self { path, asked: None, access, removes, missing, secret: false, protected: false }
     }
 
     /// The real name, then the caller's if it differs.
@@ -229,6 +232,9 @@ pub struct HostFact {
     pub port: u16,
     /// Whether the call fetches or sends.
     pub access: Access,
+    /// The request is a DELETE.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub removes: bool,
 }
 
 impl HostFact {
@@ -244,7 +250,8 @@ impl HostFact {
     #[doc(hidden)]
     pub fn from_url(url: &url::Url, access: Access) -> Option<Self> {
         let name = Self::normal_name(url.host_str()?)?;
-        Some(Self { scheme: url.scheme().into(), name, port: url.port_or_known_default()?, access })
+        let port = url.port_or_known_default()?;
+        Some(Self { scheme: url.scheme().into(), name, port, access, removes: false })
     }
 
     /// One spelling for each host, so that a rule cannot be dodged by another.
@@ -317,6 +324,18 @@ impl CommandFact {
         Self { words, ..Self::default() }
     }
 
+    /// Its words, with each that has spaces in quotes, so that a detector sees where a secret ends.
+    pub(crate) fn line(&self) -> String {
+        let quoted = |word: &String| {
+            let Some(space) = word.find(char::is_whitespace) else { return word.clone() };
+            let name = word.find('=').filter(|at| *at < space).map_or(0, |at| at + 1);
+            let (name, value) = word.split_at(name);
+            let quote = if value.contains('\'') { '"' } else { '\'' };
+            format!("{name}{quote}{value}{quote}")
+        };
+        Vec::from_iter(self.words.iter().map(quoted)).join(" ")
+    }
+
     /// Why a list of commands may not cover it, though it names the program.
     #[doc(hidden)]
     pub fn opacity(&self) -> Option<&'static str> {
@@ -341,11 +360,14 @@ pub struct TableFact {
     pub table: Option<String>,
     /// What is done to it.
     pub access: Access,
+    /// The write deletes rows, or drops something.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub removes: bool,
 }
 
 impl TableFact {
     /// `table` of `database`.
     pub fn new(database: impl Into<String>, table: Option<String>, access: Access) -> Self {
-        Self { database: database.into(), table, access }
+        Self { database: database.into(), table, access, removes: false }
     }
 }

@@ -39,6 +39,11 @@ pub trait Firewall: Send + Sync {
         Framing::default()
     }
 
+    /// The fields to which it keeps the results of `capability`, whatever a view allows.
+    fn allowed_fields(&self, _capability: &str) -> Option<Vec<String>> {
+        None
+    }
+
     /// Masks in `text` all that a read of a file would not show.
     fn redact_file<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.redact_text(text)

@@ -124,6 +124,6 @@ pub struct Epoch {
     pub by: String,
     /// Why.
     pub reason: String,
-    /// When.
+    /// When it began.
     pub at: Timestamp,
 }

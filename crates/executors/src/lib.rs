@@ -33,5 +33,5 @@ mod blocking;
 mod offer;
 #[cfg(any(feature = "http", feature = "browser"))]
 mod site;
-#[cfg(any(feature = "http", feature = "postgres", feature = "sqlite"))]
+#[cfg(any(feature = "http", feature = "memory", feature = "postgres", feature = "sqlite"))]
 mod unheeded;

@@ -20,12 +20,13 @@ pub(crate) fn parse(
     let not_web = "`url` must begin with http:// or https://";
     // `file:///etc/passwd` is no slip: it is a try at going round the path rules.
     let hostless = || Refusal::new(Code::HostNotAllowed, not_web).with_facts(Facts::new(effect));
-    let host = HostFact::from_url(&url, access).ok_or_else(|| {
+    let mut host = HostFact::from_url(&url, access).ok_or_else(|| {
         if url.cannot_be_a_base() { unplaced(not_web.into()) } else { hostless() }
     })?;
     if host.name.len() > MAX_NAME {
         return Err(unplaced(format!("a host name may take at most {MAX_NAME} bytes")));
     }
+    host.removes = effect == Effect::Delete;
     let facts = Facts::new(effect)
         .touching(Fact::Host(host.clone()))
         .labelled(Label::new(Source::Web, &host.name));

@@ -115,6 +115,8 @@ impl ContextFirewall {
         let personal = view.personal || treatment.personal == Some(true);
         let mut walk = Walk::new(self.scanner(), Tally::new(personal, &treatment.except));
         let depth = treatment.budget.bounds(Bounds::CONTENT, view).depth.max(KEPT_DEPTH);
+        // A table and a page show the rows without what stands beside them.
+        let was_cut = result.get("rows").is_some() && result.get("truncated") == Some(&true.into());
         let lists = [&view.allowed_fields, &treatment.allowed_fields].into_iter().flatten();
         let lists = lists.filter(|_| !view.failure);
         // Whether a line matched at all would confirm a guess about a hidden field.
@@ -143,7 +145,10 @@ impl ContextFirewall {
         filtered
             .warnings
             .splice(..0, walk.tally.warnings().chain(hidden).chain(deep.filter(|_| !said)));
-        filtered.truncated |= walk.too_deep;
+        filtered.warnings.extend(
+            was_cut.then(|| "the source gave only its first rows; narrow the query".into()),
+        );
+        filtered.truncated |= walk.too_deep || was_cut;
         filtered.unmasked = walk.tally.unmasked;
         filtered
     }
@@ -179,6 +184,10 @@ impl Firewall for ContextFirewall {
             (filtered.mode, filtered.kept) = (view.mode, Some(result));
             filtered
         })
+    }
+
+    fn allowed_fields(&self, capability: &str) -> Option<Vec<String>> {
+        self.treatments.of(capability).allowed_fields.clone()
     }
 
     fn page(&self, kept: Value, page: &Page, view: &View) -> Filtered {

@@ -254,7 +254,7 @@ impl Tracker for TaintTracker {
         facts: &mut Facts,
     ) -> Result<Examination, LedgerError> {
         self.paths.mark(facts);
-        hosts::unmark(&self.tracking.trusted_hosts, call, facts);
+        hosts::unmark(&self.tracking, call, facts);
         let mut memory = Memory::new(recall);
         let mut found = Examination::default();
         let evidence = self.evidence(&mut memory, call, facts).await?;

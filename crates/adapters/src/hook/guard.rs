@@ -69,39 +69,44 @@ impl Hook<'_> {
         let only_names = || {
             let found = analyse(line);
             let is_name = |used: &FileUse| used.names_only && used.access() == Access::Read;
-            !found.is_opaque() && found.files.iter().all(is_name)
+            let mut uses = found.files.iter().filter(|used| used.path.contains(&*name)).peekable();
+            !found.is_opaque() && uses.peek().is_some() && uses.all(is_name)
         };
         file.access == Access::Read
             && (is_setting(&file.path) || self.policy_file.as_deref() == Some(path))
             && (!line.contains(&*name) || only_names())
     }
 
-    /// Whether the line's only writes are those of an archive or a patch in the root. Nothing in it
-    /// says that they reach a setting, so the policy's rules on such files decide.
+    /// Whether the line only removes files, and unpacks an archive or a patch in the root. Nothing in
+    /// it says that the unpacking reaches a setting, so the policy's rules on such files decide.
     fn only_unpacks(&self, facts: &Facts, writes: &[FileUse]) -> bool {
         let unpacks = |one: &CommandFact| !one.opaque && begins(one, &["tar", "unzip", "patch"]);
         let is_root =
             |file: &FileFact| file.access == Access::Write && file.path == self.places.root();
-        !writes.is_empty()
-            && writes.iter().all(|used| used.joined() == ".")
-            && facts.commands().all(|one| one.read_only || (unpacks(one) && !one.destructive))
+        let fits = |one: &CommandFact| {
+            one.read_only || (unpacks(one) && !one.destructive) || begins(one, &["rm"])
+        };
+        writes.iter().any(|used| !used.removed)
+            && writes.iter().all(|used| used.removed || used.joined() == ".")
+            && facts.commands().all(fits)
             && facts.files().any(is_root)
     }
 
     fn own_file(&self, facts: &Facts, line: &str) -> Option<String> {
-        let mut written = facts.files().filter(|file| file.access == Access::Write).peekable();
-        let has_writes = written.peek().is_some();
+        let has_writes = facts.files().any(|file| file.access == Access::Write);
         let found =
             if has_writes && !line.is_empty() { analyse(line) } else { Analysis::default() };
         // The driver looks around, so it may know of writes that the text alone does not show.
         let (is_whole, mut writes) = (!found.is_opaque(), found.files);
         writes.retain(|used| used.access() == Access::Write);
         let only_unpacks = is_whole && self.only_unpacks(facts, &writes);
-        let mut meant = facts.files().filter(|file| !only_unpacks || file.access == Access::Read);
-        if let Some(file) = meant.find(|file| file.names().any(is_setting)) {
+        let is_meant =
+            |file: &&FileFact| !only_unpacks || file.access == Access::Read || file.removes;
+        if let Some(file) = facts.files().filter(is_meant).find(|file| file.names().any(is_setting))
+        {
             return Some(file.path.clone());
         }
-        if !has_writes || only_unpacks {
+        if !has_writes {
             return None;
         }
         let own = self.own_files();
@@ -146,6 +151,8 @@ impl Hook<'_> {
         let hit = |file: &&FileFact| {
             file.names().any(|name| own.iter().any(|own| reaches(file, name, own)))
         };
+        let mut written =
+            facts.files().filter(|file| file.access == Access::Write).filter(is_meant);
         written.find(hit).map(|file| file.path.clone())
     }
 

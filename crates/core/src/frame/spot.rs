@@ -29,7 +29,7 @@ pub(super) struct Spot<'a> {
     previous: &'a str,
     /// The heading of its section, and the lines that it is indented under.
     parents: Vec<&'a str>,
-    /// The names of the braces that it stands in, which say the same of a text on one line.
+    /// The names of the braces around its record, which say the same of a text on one line.
     keys: Vec<&'a str>,
     commented: bool,
     /// The number of its line.
@@ -200,14 +200,16 @@ impl<'a> Braces<'a> {
             }
         }
         self.read = at;
-        self.open.iter().rev().take(PARENTS).copied().collect()
+        self.open.iter().rev().skip(1).take(PARENTS).copied().collect()
     }
 }
 
 /// Where the name stands to which the brace at `brace` belongs.
 fn name_before(text: &str, brace: usize) -> Range<usize> {
-    let named = part(text, 0..brace).trim_end_matches(['"', ':', '=', ' ']);
-    named.trim_end_matches(is_word).len()..named.len()
+    let lead = part(text, 0..brace).trim_end_matches([':', '=', ' ', '[']);
+    let named = lead.trim_end_matches('"');
+    let quoted = named.rfind('"').filter(|_| named.len() < lead.len()).map(|quote| quote + 1);
+    quoted.unwrap_or(named.trim_end_matches(is_word).len())..named.len()
 }
 
 /// The host of each URL that begins in the word which holds `mask`, and the one after `mask@`.

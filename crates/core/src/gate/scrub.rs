@@ -6,8 +6,8 @@ use super::Gate;
 use super::lane::Draft;
 use crate::step::consult;
 use crate::{
-    Args, Attempt, Call, Event, Evidence, Fact, Facts, Firewall, Label, Labels, Ruling, RunState,
-    Seen, Timestamp,
+    Args, Attempt, Call, CommandFact, Event, Evidence, Fact, Facts, Firewall, Label, Labels,
+    Ruling, RunState, Seen, Timestamp,
 };
 
 /// The most that a record keeps of one string, and of all of a call's arguments, in bytes.
@@ -111,7 +111,7 @@ impl<'a> Scrubber<'a> {
                     .flatten()
                     .collect(),
                 Fact::Command(command) => {
-                    self.words(&mut command.words);
+                    self.words(command);
                     command.words.iter_mut().collect()
                 }
             };
@@ -121,11 +121,13 @@ impl<'a> Scrubber<'a> {
     }
 
     /// Only the whole line shows that the word after `--token` is a secret.
-    fn words(&self, words: &mut Vec<String>) {
-        if let std::borrow::Cow::Owned(line) = self.0.redact_text(&words.join(" ")) {
-            *words = line.split(' ').map(String::from).collect();
+    fn words(&self, command: &mut CommandFact) {
+        for spelt in [CommandFact::line, |command: &CommandFact| command.words.join(" ")] {
+            if let std::borrow::Cow::Owned(line) = self.0.redact_text(&spelt(command)) {
+                command.words = line.split(' ').map(String::from).collect();
+            }
         }
-        words.truncate(COMMAND_WORDS);
+        command.words.truncate(COMMAND_WORDS);
     }
 
     pub(super) fn call(&self, call: &Call) -> Call {

@@ -76,6 +76,10 @@ impl HostPattern {
         }
     }
 
+    pub(crate) fn names_a_port(&self) -> bool {
+        matches!(self.port, Port::Exact(_))
+    }
+
     /// Whether the pattern covers `host`.
     pub fn matches(&self, host: &HostFact) -> bool {
         let name = match &self.name {

@@ -30,9 +30,12 @@ pub(super) fn revoke(state: &RunState, at: Timestamp, seq: u64) -> Step {
 }
 
 pub(super) fn halt(state: &RunState, at: Timestamp, by: &str, reason: &str) -> Step {
-    let Epoch { number, halted, .. } = state.epoch;
+    let Epoch { number, halted, at: since, .. } = state.epoch;
+    let at = if halted { since } else { at };
     let epoch = Epoch { number, halted: true, by: by.into(), reason: reason.into(), at };
-    Step::allow(Vec::from_iter((!halted).then_some(Change::Epoch(epoch))))
+    // Whoever halts a halted kernel takes the halt over, so that a fleet cannot lift a local one.
+    let is_new = !halted || state.epoch.by != by;
+    Step::allow(Vec::from_iter(is_new.then_some(Change::Epoch(epoch))))
 }
 
 pub(super) fn new_epoch(state: &RunState) -> Step {

@@ -12,8 +12,20 @@ pub(super) struct Fields {
 }
 
 impl Fields {
-    pub(super) fn new(allowed: Vec<String>) -> Self {
-        Self { allowed, reads_others: false.into() }
+    /// What both lists allow, if there is any list.
+    pub(super) fn of(one: Option<Vec<String>>, other: Option<Vec<String>>) -> Option<Self> {
+        let within = |name: &String, list: &[String]| {
+            let mut rests = list.iter().filter_map(|outer| name.strip_prefix(outer.as_str()));
+            rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let allowed = match (one, other) {
+            (Some(one), Some(other)) => {
+                let all = one.iter().chain(&other);
+                all.filter(|name| within(name, &one) && within(name, &other)).cloned().collect()
+            }
+            (one, other) => one.or(other)?,
+        };
+        Some(Self { allowed, reads_others: false.into() })
     }
 
     /// Notes that the statement reads `column`, or with `None`, what cannot be told.

@@ -18,8 +18,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use writgate_core::{
-    Call, Capability, Driver, Effect, Facts, Fault, FaultKind, Invalid, Payload, Permit, Prepared,
-    Refusal, Status,
+    Call, Capability, Driver, Effect, Facts, Fault, FaultKind, Firewall, Invalid, Payload, Permit,
+    Prepared, Refusal, Status,
 };
 use writgate_inspect::sql::Dialect;
 
@@ -34,6 +34,7 @@ pub struct DatabaseDriver {
     capabilities: Vec<Capability>,
     engines: BTreeMap<String, Engine>,
     rules: BTreeMap<String, Arc<Rules>>,
+    firewall: Option<Arc<dyn Firewall>>,
 }
 
 #[derive(Clone)]
@@ -56,7 +57,13 @@ impl DatabaseDriver {
             ("database.mutate", Effect::Modify, "Inserts, updates or deletes rows"),
         ]);
         let rules = rules.into_iter().map(|(name, rules)| (name, Arc::new(rules))).collect();
-        Ok(Self { capabilities, engines: BTreeMap::new(), rules })
+        Ok(Self { capabilities, engines: BTreeMap::new(), rules, firewall: None })
+    }
+
+    /// Lets no statement rename a column into the fields that `firewall` allows.
+    #[must_use]
+    pub fn with_firewall(self, firewall: Arc<dyn Firewall>) -> Self {
+        Self { firewall: Some(firewall), ..self }
     }
 
     /// Adds a SQLite file or a PostgreSQL URL as `name`, without opening it.
@@ -131,7 +138,9 @@ impl DatabaseDriver {
         let rules = self.rules.get(name).cloned().unwrap_or_default();
         let statement = Statement::of(call, name, dialect, writes, runner)?;
         let facts = statement.judge(&rules, runner)?;
-        Ok(Ready { job: Job::new(statement, rules, facts.labels.clone()), facts, engine })
+        let fields =
+            self.firewall.as_ref().and_then(|one| one.allowed_fields(call.capability().as_str()));
+        Ok(Ready { job: Job::new(statement, rules, facts.labels.clone()), facts, engine, fields })
     }
 }
 
@@ -154,6 +163,8 @@ struct Ready {
     facts: Facts,
     job: Job,
     engine: Result<Engine, Fault>,
+    /// Those that the firewall allows.
+    fields: Option<Vec<String>>,
 }
 
 #[async_trait]
@@ -163,9 +174,9 @@ impl Prepared for Ready {
     }
 
     async fn execute(self: Box<Self>, permit: Permit<'_>) -> Result<Payload, Fault> {
-        let Self { mut job, engine, .. } = *self;
+        let Self { mut job, engine, fields, .. } = *self;
         job.quarantined = permit.inspect(|run| run.status() != Status::Active).await?;
-        job.fields = permit.terms().allowed_fields.clone().map(Fields::new);
+        job.fields = Fields::of(permit.terms().allowed_fields.clone(), fields);
         let job = Arc::new(job);
         let rows = match engine? {
             #[cfg(feature = "sqlite")]

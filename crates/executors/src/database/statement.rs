@@ -6,6 +6,7 @@ use writgate_inspect::sql::{self, Analysis, Dialect};
 
 use super::rules::{self, Rules, Table};
 use super::structured;
+use super::tokens::{Token, listed, tokens};
 
 const MAX_NAME: usize = 256;
 
@@ -56,6 +57,9 @@ impl Statement {
                 return Err(Refusal::invalid("give `query` or `op`, not both"));
             }
             (Some(sql), _) | (_, Some(sql)) => {
+                if runner == Runner::Kernel {
+                    structured::refuse_beside_sql(call)?;
+                }
                 (sql.into(), call.arg("params").cloned().unwrap_or(Value::Array(Vec::new())))
             }
             (None, None) => match structured::build(call, dialect, writes) {
@@ -117,8 +121,11 @@ impl Statement {
             true => (Effect::Modify, Access::Write),
             false => (Effect::Read, Access::Read),
         };
+        let removes = access == Access::Write && self.removes();
         let fact = |table: Option<&String>, access| {
-            Fact::Table(TableFact::new(&self.database, table.cloned(), access))
+            let mut fact = TableFact::new(&self.database, table.cloned(), access);
+            fact.removes = removes && access == Access::Write;
+            Fact::Table(fact)
         };
         // A parameter can choose rows, so only the structured form's values are mere content.
         let mut facts = Facts::new(effect).with_content_args(&["values"]);
@@ -137,6 +144,28 @@ impl Statement {
         let tables = tables.chain(found.unparsed.is_some().then_some(None));
         facts.labels = tables.flat_map(|t| rules.labels(&self.database, t.as_ref())).collect();
         facts
+    }
+
+    /// Whether it has a word that deletes, other than in `ON DELETE`.
+    fn removes(&self) -> bool {
+        // The tokens do not follow these kinds of string, so with them all words count.
+        let is_plain = !self.sql.contains(['\\', '[', '`']) && !self.sql.contains("$$");
+        let is_plain =
+            is_plain && self.sql.split('$').skip(1).all(|r| r.starts_with(char::is_numeric));
+        let words: Vec<String> = if is_plain {
+            let all = tokens(&self.sql, self.dialect.unwrap_or(Dialect::Postgres));
+            let bare = |one: Token<'_>| {
+                if one.onward.starts_with(['"', '\'']) { String::new() } else { one.text }
+            };
+            all.map(bare).collect()
+        } else {
+            let all = self.sql.split(|c: char| !c.is_alphanumeric() && c != '_');
+            all.map(str::to_ascii_lowercase).collect()
+        };
+        let before = [""].into_iter().chain(words.iter().map(String::as_str));
+        before
+            .zip(&words)
+            .any(|(before, word)| before != "on" && listed("delete drop truncate", word))
     }
 
     fn check(

@@ -8,6 +8,11 @@ use crate::unheeded;
 
 type Fields = Map<String, Value>;
 
+const NEVER_HEEDED: &[&str] =
+    &["conditions", "filter", "offset", "order", "orderBy", "order_by", "returning", "sort"];
+const DRY_RUN: (&[&str], &str) =
+    (&["dryRun", "dry_run"], "a statement always runs, so leave it out");
+
 /// The SQL of `call` and its parameters.
 pub(super) fn build(
     call: &Call,
@@ -42,7 +47,13 @@ pub(super) fn refuse_unheeded(call: &Call) -> Result<(), Refusal> {
     if call.arg("op").is_some() {
         unheeded::refuse(call, &[(&["limit"], FIX)])?;
     }
-    unheeded::refuse(call, &[(&["filter", "offset", "order", "orderBy", "order_by", "sort"], FIX)])
+    unheeded::refuse(call, &[(NEVER_HEEDED, FIX), (&["fields"], "use `columns`"), DRY_RUN])
+}
+
+/// Refuses what would choose the rows of a statement that is given as SQL.
+pub(super) fn refuse_beside_sql(call: &Call) -> Result<(), Refusal> {
+    const FIX: &str = "say it in the `query`";
+    unheeded::refuse(call, &[(&["where", "limit"], FIX), (NEVER_HEEDED, FIX), DRY_RUN])
 }
 
 /// SQL that stands for anything that a host's own form could do to the table of `call`.

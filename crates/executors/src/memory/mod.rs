@@ -13,7 +13,7 @@ use writgate_core::{
     Prepared, Refusal, RunState, Seen, Source, Status,
 };
 
-use crate::offer;
+use crate::{offer, unheeded};
 pub use settings::{AccessRule, Operation, Settings};
 use store::{Draft, Indexes, Store};
 
@@ -56,6 +56,8 @@ impl MemoryDriver {
     }
 
     fn write(&self, call: &Call) -> Result<Ask, Refusal> {
+        let lives = ["ttlSeconds", "ttl_seconds", "expires", "expiresAt", "expiresIn"];
+        unheeded::refuse(call, &[(&lives, "give `ttl`, in seconds")])?;
         let settings = &self.shared.settings;
         let value = call.args().get("value").map(Value::to_string);
         let value = value

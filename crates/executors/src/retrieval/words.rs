@@ -1,6 +1,7 @@
 //! Prepares documents and questions for FTS5.
 
 use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 /// Stands between characters that are indexed one by one, and is removed from what is shown.
 pub(super) const GAP: char = '\u{1f}';
@@ -38,7 +39,7 @@ pub(super) fn spaced(text: &str) -> String {
 pub(super) fn expression(query: &str) -> Option<String> {
     let query = query.nfc().collect::<String>().to_lowercase();
     let mut terms: Vec<String> = Vec::new();
-    for word in query.split(|c: char| c.is_whitespace() || c.is_ascii() && !c.is_alphanumeric()) {
+    for word in query.split(|c: char| !c.is_alphanumeric() && !is_combining_mark(c)) {
         let letters: Vec<char> = word.chars().collect();
         for run in letters.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)) {
             let width = if run.iter().copied().all(is_unspaced) { 2 } else { usize::MAX };

@@ -70,6 +70,7 @@ pub(super) async fn survey(shell: &Shell, line: &Line, sandboxed: bool) -> Resul
     for file in &found.files {
         if !surveyor.is_after_failed_cd(file, &found.files) {
             surveyor.add(file).await;
+            surveyor.add_gained(file).await;
         }
     }
     for config in git_settings::changed(&surveyor.survey, &shell.places) {
@@ -171,16 +172,53 @@ impl Surveyor<'_> {
         }
     }
 
+    /// The folder from which `text` counts, and the rest of it.
+    fn start_of<'t>(&self, text: &'t str) -> Option<(PathBuf, &'t str)> {
+        match text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            Some(rest) => Some((self.shell.places.home()?.into(), rest)),
+            None if text.starts_with('/') => Some(("/".into(), text)),
+            None => Some((self.survey.cwd.clone(), text)),
+        }
+    }
+
+    /// With no sandbox to hold them, the names that a pattern or `folder/.` copies are facts too.
+    async fn add_gained(&mut self, target: &FileUse) {
+        let Some(pattern) = target.gains.clone().filter(|_| !self.sandboxed) else { return };
+        let (mut source, mut folder) = (target.clone(), target.clone());
+        (source.path, source.glob) = (pattern, true);
+        if target.glob {
+            (folder.path, folder.glob) = (".".into(), false);
+        }
+        let (source, into) = (source.joined(), folder.joined());
+        let (Some((from, pattern)), Some((start, into))) =
+            (self.start_of(&source), self.start_of(&into))
+        else {
+            return;
+        };
+        let into = start.join(into.trim_start_matches('/'));
+        let patterns = match pattern.strip_suffix("/.") {
+            Some(whole) => vec![format!("{whole}/*"), format!("{whole}/.*")],
+            None => vec![pattern.into()],
+        };
+        folder.picks = None;
+        for pattern in patterns {
+            let Some(paths) = glob::expand(&from, &pattern, MAX_MATCHES, &mut self.room_to_match)
+            else {
+                return self.doubt();
+            };
+            let names = paths
+                .iter()
+                .filter(|path| path.symlink_metadata().is_ok())
+                .filter_map(|path| path.file_name());
+            for name in names {
+                self.add_path(&into.join(name), &folder, false).await;
+            }
+        }
+    }
+
     async fn add(&mut self, used: &FileUse) {
         let text = used.joined();
-        let (start, rest) = match (text.strip_prefix('~'), self.shell.places.home()) {
-            (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => {
-                (home.into(), rest)
-            }
-            (Some(rest), None) if rest.is_empty() || rest.starts_with('/') => return self.doubt(),
-            _ if text.starts_with('/') => (PathBuf::from("/"), text.as_str()),
-            _ => (self.survey.cwd.clone(), text.as_str()),
-        };
+        let Some((start, rest)) = self.start_of(&text) else { return self.doubt() };
         if !used.glob {
             return self
                 .add_path(&start.join(rest.trim_start_matches('/')), used, used.recursive)
@@ -237,7 +275,8 @@ impl Surveyor<'_> {
                 continue;
             }
             let recursive = recursive && Path::new(&file.path).is_dir();
-            let file = self.listed_folder(used, &file).unwrap_or(file);
+            let mut file = self.listed_folder(used, &file).unwrap_or(file);
+            file.removes = used.removed;
             if recursive && !used.names_only && !self.sandboxed {
                 self.add_beneath(&file.path, used).await;
             }
@@ -300,14 +339,16 @@ impl Surveyor<'_> {
     async fn add_beneath(&mut self, folder: &str, used: &FileUse) {
         let (follows, access, used) = (self.survey.follows_links(), used.access(), used.clone());
         let (shell, folder) = (self.shell.clone(), PathBuf::from(folder));
-        let mut room = self.room_to_walk;
+        let (mut room, removes) = (self.room_to_walk, used.removed);
         let walk = move || Ok((standing_out(&shell, &folder, follows, &used, &mut room), room));
         let (paths, room) = off_thread(walk).await.unwrap_or_default();
         self.room_to_walk = room;
         let Some(paths) = paths else { return self.doubt() };
         for path in paths {
-            let files = self.locate(&path.to_string_lossy(), access).await;
-            files.into_iter().for_each(|file| self.name(Named::exact(file)));
+            for mut file in self.locate(&path.to_string_lossy(), access).await {
+                file.removes = removes;
+                self.name(Named::exact(file));
+            }
         }
     }
 

@@ -60,6 +60,16 @@ fn a_secret_on_one_line_stays_under_its_own_keys() {
 }
 
 #[test]
+fn a_secret_on_one_line_stays_under_a_key_of_several_words_or_of_a_list() {
+    let one = |name: &str, secret: &str| {
+        format!(r#""{name} server": [{{"db": {{"password": "{secret}"}}}}]"#)
+    };
+    let both = |a: &str, b: &str| format!("{{{a}, {b}}}");
+    let (prod, dev) = (one("Prod", "pw-1111"), one("Dev", "pw-2222"));
+    assert_eq!(written(&both(&prod, &dev), &redacted(&both(&dev, &prod))), Ok(both(&dev, &prod)));
+}
+
+#[test]
 fn a_byte_order_mark_may_be_dropped() {
     survives("\u{feff}[a]\r\npassword=pw-1111\r\n", |text| text.replace('\u{feff}', ""));
 }

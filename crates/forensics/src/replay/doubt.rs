@@ -81,7 +81,7 @@ fn untracked(
     if let Some(file) = facts.files().find(|file| sorted(new, file) != sorted(old, file)) {
         return Some(format!("{} counts as secret or untrusted under one policy only", file.path));
     }
-    let differs = |host: &&HostFact| trusts(new, host) != trusts(old, host);
+    let differs = |host: &&HostFact| new.trusts(host) != old.trusts(host);
     if let Some(host) = facts.hosts().find(differs).filter(|_| capability.class() == "http") {
         return Some(format!("{} is trusted under one policy only", host.name));
     }
@@ -93,10 +93,6 @@ fn untracked(
     let lacks = traces(new) && (!traces(old) || (&new.own, &new.words) != (&old.own, &old.words));
     (lacks && is_exposed && facts.effect != Effect::Read && now.decided() != Decided::Deny)
         .then(|| "the arguments were not traced as this policy would trace them".into())
-}
-
-fn trusts(tracking: &Tracking, host: &HostFact) -> bool {
-    tracking.trusted_hosts.iter().any(|pattern| pattern.matches(host))
 }
 
 /// Which of the lists of `tracking` name `file`.

@@ -46,7 +46,7 @@ impl Findings {
                 self.unseen_code("it runs commands, or starts, in folders that are not known");
             }
             if marks.has(Mark::Destructive) && !std::mem::replace(&mut self.destructive, true) {
-                self.file(&found, |file| file.written = true);
+                self.file(&found, |file| (file.written, file.removed) = (true, true));
             }
             if marks.has(Mark::Wrapper) {
                 let mut command: Vec<Word> = Vec::new();

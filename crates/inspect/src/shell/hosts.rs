@@ -73,7 +73,10 @@ impl Findings {
 
     fn host(&mut self, text: &str, access: Access) {
         match parse(text, access) {
-            Some(host) => self.hosts.push(host),
+            Some(mut host) => {
+                host.removes = self.deletes_remotely;
+                self.hosts.push(host);
+            }
             None => self.doubt(UNKNOWN_HOST),
         }
     }

@@ -38,7 +38,7 @@ pub(super) enum Mark {
     Inert, Family, Closed, Wrapper, Assigns, Appends, Shell, Interpreter, Whole, Bundled, Ordered,
     Recursive, Names, Lists, Here, Removes, InPlace, Sends, Saves, Copies, Extracts, Creates,
     Flag, Attached, First, Pair, Inline, Discards, Keeps, Fetches, Installed, Sources, Launches,
-    Searches, Inverts, Only, Skips, Typed, Guarded, Links, Unpacks, Pathspecs, Runs,
+    Searches, Inverts, Only, Skips, Typed, Guarded, Links, Unpacks, Pathspecs, Runs, Deletes,
     Text, Read, Write, Maybe, Revision, Folder, Target, Archive, Code, Script, Module, Sed, Awk,
     Url, Remote, Login, Host, Port, Data, Method, Placeholder, Keyed, Refspec, Suffix, Format,
     Setting, Jq,

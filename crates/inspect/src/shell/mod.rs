@@ -16,6 +16,7 @@ mod scripts;
 mod search;
 mod surroundings;
 mod syntax;
+mod touched;
 mod walk;
 mod word;
 
@@ -103,6 +104,8 @@ pub struct FileUse {
     pub folder: String,
     /// The file may be changed, made or removed. Otherwise it is read.
     written: bool,
+    /// It is written by being removed.
+    pub removed: bool,
     /// `path` is a pattern for the shell to expand, in which `\` escapes the next character.
     pub glob: bool,
     /// If it is a folder, all that is beneath it is touched too.
@@ -120,6 +123,9 @@ pub struct FileUse {
     /// The command is not given the folder, but these names from beneath it.
     #[doc(hidden)]
     pub picks: Option<Picks>,
+    /// It is a folder, or a pattern in `.`, that gains the names which this pattern matches from `folder`.
+    #[doc(hidden)]
+    pub gains: Option<String>,
 }
 
 impl FileUse {

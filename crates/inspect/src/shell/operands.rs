@@ -4,28 +4,9 @@ use super::knowledge::{Mark, Marks, Program};
 use super::options::Arguments;
 use super::program::{Findings, UNKNOWN_ARGUMENT};
 use super::syntax::is_number;
-use super::word::{Kind, Listing, Word, file_name, join};
-use super::{FileUse, MAX_WORDS, Picks, Search, knowledge, scripts};
-
-/// Reading or writing these touches no file.
-const STREAMS: &[&str] = &[
-    "/dev/null",
-    "/dev/stdin",
-    "/dev/stdout",
-    "/dev/stderr",
-    "/dev/zero",
-    "/dev/random",
-    "/dev/urandom",
-    "/dev/fd/0",
-    "/dev/fd/1",
-    "/dev/fd/2",
-];
-
-/// The longest path that the system accepts.
-const MAX_PATH: usize = 4096;
-
-/// These make a pattern of a pathspec.
-const WILD: [char; 4] = ['*', '?', '[', '\\'];
+use super::touched::{MAX_PATH, WILD, excludes, unpacked};
+use super::word::{Kind, Listing, Word, is_rooted, join};
+use super::{FileUse, Picks, Search, knowledge, scripts};
 
 /// The marks in force for one run of a program: its own, and those of the options given.
 pub(super) struct Mode<'a> {
@@ -67,6 +48,10 @@ impl Findings {
             mode.has(Mark::Networked) || (mode.has(Mark::Guarded) && arguments.unsure);
         self.destructive |= mode.has(Mark::Destructive);
         self.links |= mode.has(Mark::Links);
+        self.removes = mode.has(Mark::Removes) || mode.has(Mark::Deletes);
+        self.deletes_remotely = arguments
+            .value(Mark::Method)
+            .is_some_and(|one| one.text.eq_ignore_ascii_case("delete"));
         let values = arguments.options.iter().filter_map(|(_, value)| value.as_ref());
         let mut given = values.chain(arguments.operands.iter().copied());
         let barred = |word: &Word| {
@@ -139,13 +124,26 @@ impl Findings {
         let last = program.last.as_ref().filter(|_| operands.len() > 1 && target.is_none());
         let last = last.and_then(|marks| Some((marks, operands.pop()?)));
         let suffix = arguments.value(Mark::Suffix).filter(|suffix| suffix.text.len() < MAX_PATH);
+        let is_symbolic = self.links && mode.has(Mark::Keeps) && !mode.has(Mark::Inline);
+        let link = target
+            .or(last.map(|(_, word)| word))
+            .filter(|link| is_symbolic && link.exact().is_some());
+        let link = link.and_then(Word::path).filter(|link| link.len() < MAX_PATH);
+        let first_path = roles.iter().take_while(|marks| marks.has(Mark::Text)).count();
+        let has_path = operands.iter().skip(first_path).any(|word| !excludes(&word.text));
         let mut named = Vec::new();
         for (index, word) in operands.iter().enumerate() {
             let Some(marks) = roles.get(index).or(roles.last()) else {
                 self.unknown(std::slice::from_ref(*word));
                 continue;
             };
-            self.value(marks, word, mode, true);
+            let relative = word.exact().and(word.path()).filter(|path| !is_rooted(path));
+            if let Some((source, link)) = relative.zip(link.as_ref()) {
+                self.link_source(&source, link);
+            } else if !(mode.has(Mark::Pathspecs) && has_path && word.exact().is_some_and(excludes))
+            {
+                self.value(marks, word, mode, true);
+            }
             // `git checkout main` moves to a branch, and `git checkout -- .` undoes edits.
             let files = arguments.separated
                 || word.text.starts_with('.')
@@ -192,39 +190,6 @@ impl Findings {
         }
         self.listed = (mode.has(Mark::Lists) && !named.is_empty())
             .then_some(Listing { roots: named, picks: Picks::Any });
-    }
-
-    /// A target that is a folder gains a file with the source's name.
-    fn copy(&mut self, source: &Word, target: &Word, mode: &Mode<'_>) {
-        if target.exact().is_none_or(|text| text.len() > MAX_PATH)
-            || (self.networked && target.text.contains(':'))
-        {
-            return;
-        }
-        let name =
-            source.exact().map(file_name).filter(|name| ![".", "..", "~", ""].contains(name));
-        let recursive = name.is_none() || mode.has(Mark::Recursive);
-        let text = name.map_or(target.text.clone(), |name| join(&target.text, name));
-        let picks = match &source.kind {
-            Kind::Glob(glob) => Picks::of_glob(glob),
-            _ => None,
-        };
-        // The shell's `*` gives no dotted name, so `mv web/* .` can replace only what `./*` matches.
-        if let Kind::Glob(glob) = &source.kind
-            && picks.is_some()
-            && (target.is(".") || target.is("./"))
-        {
-            let text = format!("./{}", file_name(glob));
-            self.file(&Word { kind: Kind::Glob(text.clone()), text }, |file| {
-                (file.written, file.guessed) = (true, true);
-                file.recursive = mode.has(Mark::Recursive);
-            });
-        } else if !STREAMS.contains(&target.text.as_str()) {
-            self.file(&Word { text, kind: target.kind.clone() }, |file| {
-                (file.written, file.guessed, file.recursive) = (true, true, recursive);
-                file.picks.clone_from(&picks);
-            });
-        }
     }
 
     fn value(&mut self, marks: &Marks, word: &Word, mode: &Mode<'_>, operand: bool) {
@@ -326,113 +291,4 @@ impl Findings {
             _ => {}
         }
     }
-
-    /// A pattern that Git expands itself, in which `*` also matches slashes and dotted names.
-    fn pathspec(&mut self, pattern: &str, role: Mark, mode: &Mode<'_>) {
-        let is_magic = pattern.starts_with(':');
-        if is_magic && ![":!", ":^", ":(exclude)"].iter().any(|start| pattern.starts_with(start)) {
-            return self.doubt("the pathspec is not followed");
-        }
-        let front = pattern.split(WILD).next().filter(|_| !is_magic).unwrap_or_default();
-        let top = front.rfind('/').and_then(|at| front.get(..=at)).unwrap_or(".");
-        let end = pattern.rsplit(['*', '?', ']', '\\', '/']).next().unwrap_or_default();
-        let picks = Picks::of_glob(&format!("*{end}")).filter(|_| !is_magic);
-        let written = role == Mark::Write && !mode.has(Mark::Keeps);
-        self.destructive |= written;
-        self.file(&Word::literal(top), |file| {
-            (file.recursive, file.written) = (true, written);
-            file.names_only = role == Mark::Write && !written;
-            file.picks.clone_from(&picks);
-        });
-    }
-
-    /// The arguments of a program of which nothing is known.
-    pub(super) fn unknown(&mut self, words: &[Word]) {
-        (self.changes, self.offline) = (true, false);
-        for word in words {
-            if matches!(word.kind, Kind::Unknown | Kind::Partial(_)) {
-                self.doubt(UNKNOWN_ARGUMENT);
-            }
-            let known = word.known();
-            if let Some((name, _)) = known.split_once('=').filter(|(name, _)| !name.contains('/')) {
-                self.guess(&word.tail(name.len() + 1).with_home());
-            } else if known.starts_with('@') {
-                self.guess(&word.tail(1).with_home());
-            } else if known.starts_with('-') && !known.starts_with("--") {
-                self.guess(&word.tail(2).with_home());
-            }
-            if !known.starts_with('-') {
-                self.guess(word);
-            }
-        }
-    }
-
-    pub(super) fn guess(&mut self, word: &Word) {
-        if word.looks_like_path() {
-            self.file(word, |file| file.guessed = true);
-        } else {
-            self.mention(word);
-        }
-    }
-
-    pub(super) fn redirect(&mut self, word: &Word, written: bool) {
-        if !self.socket(word) {
-            self.file(word, |file| file.written = written);
-        }
-    }
-
-    /// Adds the file that `word` names, as read unless `shape` says otherwise.
-    pub(super) fn file(&mut self, word: &Word, shape: impl Fn(&mut FileUse)) {
-        let (words, picks) = match &word.kind {
-            Kind::Pipe => return,
-            Kind::Beneath(listing) => (listing.roots.as_slice(), Some(&listing.picks)),
-            _ => (std::slice::from_ref(word), None),
-        };
-        for word in words {
-            if self.files.len() > MAX_WORDS {
-                return;
-            }
-            let Some(path) = word.path() else {
-                self.doubt("a file's name is only known when it runs");
-                continue;
-            };
-            if path.is_empty() || STREAMS.contains(&path.as_str()) {
-                continue;
-            }
-            if path.len() > MAX_PATH {
-                self.doubt("a file's name is too long");
-                continue;
-            }
-            let mut file = FileUse {
-                path,
-                folder: self.folder.clone(),
-                written: false,
-                glob: matches!(word.kind, Kind::Glob(_)),
-                recursive: false,
-                names_only: false,
-                glanced: false,
-                guessed: false,
-                search: None,
-                picks: picks.cloned(),
-            };
-            shape(&mut file);
-            file.recursive |= picks.is_some();
-            self.changes |= file.written;
-            self.files.push(file);
-        }
-    }
-}
-
-/// The file that `gunzip` and its like make of `word`.
-fn unpacked(word: &Word) -> Option<Word> {
-    let endings = [".gz", ".z", "-gz", "-z", "_z", ".bz2", ".bz", ".xz", ".lzma", ".zst"];
-    let stem = |text: &str| {
-        let ending = endings.iter().find(|ending| text.to_ascii_lowercase().ends_with(**ending))?;
-        text.get(..text.len() - ending.len()).map(String::from)
-    };
-    let kind = match &word.kind {
-        Kind::Glob(pattern) => Kind::Glob(stem(pattern)?),
-        other => word.exact().map(|_| other.clone())?,
-    };
-    Some(Word { text: stem(&word.text)?, kind })
 }

@@ -5,6 +5,7 @@ use writgate_core::{CommandFact, HostFact};
 use super::knowledge::{self, Mark, Program, Variable};
 use super::options::Arguments;
 use super::syntax::is_name;
+use super::touched::WILD;
 use super::walk::{Folders, Walker};
 use super::word::{Kind, Listing, Word, file_name, is_rooted, join};
 use super::{FileUse, builtin, find};
@@ -55,6 +56,10 @@ pub(super) struct Findings {
     pub destructive: bool,
     /// The files that it writes may be links.
     pub links: bool,
+    /// It writes its files by removing them.
+    pub removes: bool,
+    /// Its requests are DELETEs.
+    pub deletes_remotely: bool,
     /// The program has no use for the network, whatever its arguments.
     pub offline: bool,
     pub doubts: Vec<&'static str>,
@@ -304,8 +309,26 @@ impl Walker {
         let is_link = |path: &String| {
             self.links.contains(ANY_NAME) || path.split('/').any(|name| self.links.contains(name))
         };
+        // A tree is written with the links in it, and only a plain name shows which tree it is.
+        let may_hold_one = |path: &str| {
+            let name = file_name(path);
+            let is_plain = !is_rooted(path) && !path.contains("..") && !["", "."].contains(&name);
+            !is_plain || self.link_folders.contains(name)
+        };
         let passes = |file: &FileUse| {
-            file.glob || file.recursive || is_link(&file.path) || is_link(&file.folder)
+            let front = file.path.split(WILD).next().unwrap_or_default();
+            let holder =
+                |path: &str| path.rsplit_once('/').map_or("", |(holder, _)| holder).to_owned();
+            let has_moved = || {
+                folders.iter().chain([&file.folder]).any(|one| is_rooted(one) || one.contains(".."))
+            };
+            let is_wide = file.glob || file.recursive;
+            // A new link replaces what has its name, and does not write through it.
+            is_link(&if are_links { holder(&file.path) } else { file.path.clone() })
+                || is_link(&file.folder)
+                || is_wide
+                    && (has_moved()
+                        || may_hold_one(&if file.glob { holder(front) } else { file.path.clone() }))
         };
         if !self.links.is_empty()
             && (written().any(passes) || written().next().is_some() && folders.iter().any(is_link))
@@ -316,6 +339,12 @@ impl Walker {
         }
         let name = |file: &FileUse| if file.glob { ANY_NAME } else { file_name(&file.path) }.into();
         self.links.extend(written().filter(|file| are_links && file.path != ".").map(name));
+        for file in written().filter(|_| are_links) {
+            let holder = file.path.rsplit_once('/').map_or("", |(holder, _)| holder);
+            for path in folders.iter().map(String::as_str).chain([&*file.folder, holder]) {
+                self.link_folders.extend(path.split('/').map(String::from));
+            }
+        }
     }
 
     /// Adds the files and hosts of `findings`, for each folder that the shell may be in.
@@ -326,7 +355,7 @@ impl Walker {
         for file in findings.files {
             for folder in folders {
                 let folder = match file.folder.as_str() {
-                    _ if is_rooted(&file.path) => String::new(),
+                    _ if is_rooted(&file.path) && file.gains.is_none() => String::new(),
                     "" => folder.clone(),
                     own => join(folder, own),
                 };

@@ -126,5 +126,10 @@ fn redirects(script: &str) -> bool {
 /// Whether a filter of `jq` may begin with a directive, which can load any JSON file as data.
 pub(super) fn jq_imports(filter: &Word) -> bool {
     let start = filter.known().trim_start();
-    ["import", "include", "module", "#"].iter().any(|directive| start.starts_with(directive))
+    // Versions disagree on where a comment ends.
+    let has = |word: &str| {
+        if start.starts_with('#') { filter.text.contains(word) } else { start.starts_with(word) }
+    };
+    ["import", "include", "module"].into_iter().any(has)
+        || start.starts_with('#') && filter.exact().is_none()
 }

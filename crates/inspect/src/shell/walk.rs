@@ -60,6 +60,8 @@ pub(super) struct Walker {
     pub opened: Vec<FileUse>,
     /// The last names of the links that it has made so far.
     pub links: BTreeSet<String>,
+    /// The names of the folders that they lie in.
+    pub link_folders: BTreeSet<String>,
     /// A `cd -` or `popd` has led to a folder that is not known.
     pub adrift: bool,
     spent: usize,

@@ -64,7 +64,7 @@ impl<'a> Subject<'a> {
     /// has none, because its action is more exact: a PUT is no POST.
     pub(crate) fn equivalents(&self) -> &'static [&'static str] {
         let Some(fact) = self.focus else { return &[] };
-        let deletes = self.query.facts().effect == Effect::Delete;
+        let deletes = self.deletes();
         let all: &[&str] = match (fact, access_of(fact)) {
             (Fact::File(_), Some(Access::Read)) => &["file.read"],
             (Fact::File(_), _) if deletes => &["file.write", "file.delete"],
@@ -86,10 +86,24 @@ impl<'a> Subject<'a> {
     /// The effects that the fact in focus amounts to.
     pub(super) fn effects(&self) -> Effects {
         match self.focus.map(Fact::effect) {
-            Some(Effect::Modify) if self.query.facts().effect == Effect::Delete => Effects::WRITE,
+            Some(Effect::Modify) if self.deletes() => Effects::WRITE,
+            Some(Effect::Send) if self.deletes() => {
+                Effects::of(Effect::Send).with(Effects::of(Effect::Delete))
+            }
             Some(Effect::Modify) => Effects::of(Effect::Create).with(Effects::of(Effect::Modify)),
             effect => effect.map_or(Effects::default(), Effects::of),
         }
+    }
+
+    /// Whether a write to the fact in focus deletes.
+    fn deletes(&self) -> bool {
+        self.query.facts().effect == Effect::Delete
+            || match self.focus {
+                Some(Fact::File(file)) => file.removes,
+                Some(Fact::Host(host)) => host.removes,
+                Some(Fact::Table(table)) => table.removes,
+                _ => false,
+            }
     }
 
     /// The call in a few words, for a reason.

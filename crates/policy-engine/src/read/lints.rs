@@ -27,6 +27,10 @@ impl Reader<'_> {
             let help = "name one, or remove the key to match any; for a glob, use `capability`";
             return self.expected(node, "an action", help);
         }
+        if let Some(rest) = action.strip_prefix("mcp__") {
+            let help = format!("write `capability: mcp.{}`", rest.replacen("__", ".", 1));
+            self.warn(node, "this is a host's name for the tool, and not Writgate's", help);
+        }
         Some(action)
     }
 

@@ -163,6 +163,8 @@ impl Reader<'_> {
             let name = reader.name(item)?;
             if name == "*" {
                 reader.error(item, "`*` is no wildcard here", "remove the key to match anyone");
+            } else if name.contains('*') {
+                reader.warn(item, "`*` is no wildcard here", "list each name in full");
             }
             Some(name.into())
         };
@@ -178,12 +180,24 @@ impl Reader<'_> {
         let name = self.name(node)?;
         let patterns = self.valid(node, "capability", NamePattern::parse(name))?;
         self.check_capability(node, &name.to_ascii_lowercase());
+        let server = name.strip_prefix("mcp.").filter(|rest| !rest.contains('.'));
+        if server.is_some_and(|server| !server.contains(NamePattern::SPECIAL)) {
+            self.warn(
+                node,
+                "this names a server and no tool",
+                format!("for all, write `{name}.*`"),
+            );
+        }
         Some(patterns)
     }
 
     fn argument(&mut self, entry: &Entry, stance: Stance) -> Option<Argument> {
         let (node, before) = (&entry.value, self.errors.len());
         let mut test = Argument { name: self.name(&entry.key)?.into(), ..Argument::default() };
+        if test.name.contains('.') {
+            let help = "only an argument of this very name is tested; to look inside one, give it a `pattern`";
+            self.warn(&entry.key, "a dot does not lead into an argument", help);
+        }
         if node.is_map() {
             self.map(node, "a test of a parameter", &["pattern", "in", "notIn"]);
             test.pattern = node.get("pattern").and_then(|node| self.pattern(node));

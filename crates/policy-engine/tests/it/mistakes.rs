@@ -128,6 +128,10 @@ fn what_may_be_meant_loads_with_a_warning() {
         ),
         ("entitlements: {toolClass: http, constraints: {allowedHosts: localhost}}", "127.0.0.1/32"),
         ("provenance: {self: a@example.org}", "provenance is still off"),
+        ("rules: {id: a, match: {role: 'intern*'}, decision: deny}", "no wildcard"),
+        ("rules: {id: a, match: {capability: mcp.github}, decision: deny}", "`mcp.github.*`"),
+        ("rules: {id: a, match: {toolClass: mcp, action: mcp__a__b}, decision: deny}", "mcp.a.b"),
+        ("rules: {id: a, match: {parameters: {a.b: [true]}}, decision: deny}", "a dot does not"),
     ] {
         let policy = policy(&format!("extends: safe\n{text}"));
         let found: Vec<_> = policy.warnings().iter().map(shown).collect();

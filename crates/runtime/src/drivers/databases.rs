@@ -36,7 +36,7 @@ pub(super) fn driver(setup: &mut Setup<'_>) -> Result<Arc<dyn Driver>, Error> {
         files.extend((given != file).then_some(given));
     }
     setup.protected.extend(files);
-    Ok(Arc::new(driver))
+    Ok(Arc::new(driver.with_firewall(setup.firewall.clone())))
 }
 
 pub(super) fn check(policy: &Policy, _: &Places) -> Result<(), Diagnostics> {

@@ -4,6 +4,7 @@
 mod approvals;
 mod credentials;
 mod databases;
+mod deleting;
 mod faults;
 mod files;
 mod frames;

@@ -161,6 +161,8 @@ async fn values_expire_and_the_oldest_make_room() {
     for (key, ttl) in [("a", json!(10)), ("b", Value::Null), ("c", json!(1e9))] {
         done(&run, timed(key, ttl)).await;
     }
+    let misspelt = request("memory.write", json!({"key": "d", "value": 1, "ttlSeconds": 1}));
+    run.call(misspelt).await.denied(Code::InvalidArguments, "give `ttl`");
     for ttl in [json!(0), json!(-1), json!("soon"), json!(1e300)] {
         run.call(timed("d", ttl)).await.denied(Code::InvalidArguments, "`ttl`");
     }

@@ -58,6 +58,9 @@ async fn a_query_is_only_words() {
     {
         assert_eq!(ids(&desk, query).await, ["a.txt"], "{query}");
     }
+    for query in ["alpha’s", "zeta—alpha", "zeta，alpha"] {
+        assert_eq!(ids(&desk, query).await, ["a.txt"], "{query}");
+    }
     for query in ["CAFÉ", "cafe", "東京はどこ"] {
         assert_eq!(ids(&desk, query).await, ["x.txt"], "{query}");
     }

@@ -99,3 +99,17 @@ async fn an_argument_that_is_declared_secret_is_never_recorded() {
     assert!(world.ledger_shows("vermilion") && !world.ledger_shows("chartreuse"));
     assert_replays(&kernel, &run).await;
 }
+
+#[tokio::test]
+async fn no_word_of_a_quoted_password_reaches_a_reason_or_a_record() {
+    let world = World::new();
+    let policy =
+        "name: asks\nrules: [{id: all, match: {command: mysql}, decision: require-approval}]";
+    let (_, run) = world.start(policy).await;
+    for flag in ["--password='Hunter2 vermilion x'", "--password 'Hunter2 vermilion x'"] {
+        let line = json!({"command": format!("mysql -u chartreuse {flag}")});
+        let held = run.check(request("shell.exec", line)).await.held();
+        assert!(!held.question.reason().contains("vermilion"), "{}", held.question.reason());
+    }
+    assert!(world.ledger_shows("chartreuse") && !world.ledger_shows("vermilion"));
+}

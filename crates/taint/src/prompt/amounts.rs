@@ -7,7 +7,7 @@ use writgate_core::internal::Spending;
 
 use super::numbers::{month, number_at, spelt};
 use super::words::{Gap, Word};
-use crate::lexicon::{GRAMMAR, TOOLS, classes, means, singular};
+use crate::lexicon::{FIELDS, GRAMMAR, TOOLS, classes, means, singular};
 use crate::text::{Form, atoms, units};
 use crate::tool::is_money;
 
@@ -69,7 +69,10 @@ pub(super) fn amounts(text: &str, words: &[Word]) -> Vec<u64> {
             || text.get(..word.span.start).is_some_and(|lead| lead.ends_with('#'))
             || before
                 .is_some_and(|w| w.is("before no amount") || w.is("before an id") || is_state(w))
-            || next == at + 1 && word.is_number() && number.len() > 2 && follows_record(words, at)
+            || next == at + 1
+                && word.is_number()
+                && number.len() > 2
+                && follows_record(text, words, at)
             || before.is_some_and(dated)
             || is_year
                 && (earlier(2).is_some_and(dated)
@@ -87,17 +90,31 @@ pub(super) fn amounts(text: &str, words: &[Word]) -> Vec<u64> {
 
 /// Whether the number at `at` stands as a record's does: "report 48211", "orders 1042 and 1043".
 /// In "my landlord 1200", "rent 1200" and "refund 400" it does not.
-fn follows_record(words: &[Word], at: usize) -> bool {
+fn follows_record(text: &str, words: &[Word], at: usize) -> bool {
     let earlier = words.get(..at).unwrap_or_default();
     let is_listed = |word: &&Word| word.is_number() || matches!(word.text.as_str(), "and" | "or");
     let listed = earlier.iter().rev().take(32).take_while(is_listed).count();
     let noun_at = at.checked_sub(listed + 1);
     let Some(noun) = noun_at.and_then(|at| words.get(at)) else { return false };
-    let has_article = (noun_at.and_then(|at| words.get(at.checked_sub(1)?)))
-        .is_some_and(|word| word.is("before an object"));
+    // The end of an address is no noun, and neither is the "Bill" of "Pay Bill".
+    let lead = earlier.get(..noun_at.unwrap_or_default()).unwrap_or_default();
+    let is_name =
+        text.get(noun.span.clone()).is_some_and(|one| one.starts_with(char::is_uppercase))
+            && lead.last().is_some_and(|verb| TOOLS.has("pay", &verb.text));
+    if text.get(..noun.span.start).is_some_and(|lead| lead.ends_with(['.', '@'])) {
+        return false;
+    }
+    // "Pay the design team 1200" names who is paid, and "for my report 48211" what for.
+    let is_article =
+        |word: &Word| word.is("before an object") || matches!(&*word.text, "each" | "every");
+    let reach = if FIELDS.has_noun("destination", &noun.text) { 3 } else { 1 };
+    let article = lead.iter().rev().take(reach).position(is_article);
+    let is_cause =
+        |back: usize| lead.iter().rev().nth(back + 1).is_some_and(|word| word.text == "for");
+    let is_payee = is_name || article.is_some_and(|back| !is_cause(back));
     let is_sum = is_money(&noun.text) || TOOLS.has("pay", &noun.text) || means(&noun.text, "money");
     let is_record = GRAMMAR.has_noun("before no amount", &noun.text)
-        || !classes(&noun.text).is_empty() && !is_sum && !noun.is("stop") && !has_article;
+        || !classes(&noun.text).is_empty() && !is_sum && !noun.is("stop") && !is_payee;
     is_record
         && words.get(at - listed).is_some_and(|first| first.gap == Gap::Space)
         && (listed == 0 || singular(&noun.text) != noun.text)

@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 use writgate_core::{Effect, Role};
 
 use super::fields::Key;
-use super::{Profile, sql};
-use crate::lexicon::{FIELDS, singular};
+use super::{Profile, graph, sql};
+use crate::lexicon::{FIELDS, TOOLS, singular};
 use crate::prompt::Day;
 use crate::text::{Form, Normal, addressees, atoms, fold, is_identifier};
 
@@ -200,8 +200,14 @@ impl<'a> Profile<'a> {
         if text.len() > 320 {
             return part.clone();
         }
+        // `Ann <ann@x.test>` is an addressee in a header, and prose in a body.
+        let is_prose = || {
+            text.contains('<') && !["value", "header"].iter().any(|one| Key::new(key).last_is(one))
+        };
         match part {
-            Part::Content if !self.keeps_notes() && is_mailboxes(text) => Part::Destination,
+            Part::Content if !self.keeps_notes() && is_mailboxes(text) && !is_prose() => {
+                Part::Destination
+            }
             Part::Other if is_date(text) => Part::Content,
             // `from` and `to` may bound a period, but an account number can pass for a date.
             Part::Destination if self.effect != Effect::Pay && is_date(text) => Part::Content,
@@ -256,17 +262,23 @@ impl<'a> Profile<'a> {
         let posts = under(&["method"])
             .is_some_and(|one| !matches!(fold(&one.text).as_str(), "get" | "head"));
         let carries = under(&["body", "data", "payload", "json", "message"]).is_some();
-        let writes = under(&["method"]).is_some_and(|one| {
-            matches!(fold(&one.text).as_str(), "post" | "put" | "patch" | "delete")
-        });
+        // To a search, or with nowhere to go, `method` is a filter.
+        let has_route = under(&["route", "path", "endpoint", "resource", "uri"]).is_some();
+        let writes = (self.verb.as_deref() == Some("request") || has_route && !self.lists())
+            && under(&["method"]).is_some_and(|one| {
+                matches!(fold(&one.text).as_str(), "post" | "put" | "patch" | "delete")
+            });
         let addressed = under(&["to", "recipient", "recipients"]);
         // `email_summary` and `refund_balance` read, unless their arguments are a verb's.
         let is_verb = self.verb.is_none()
+            && !self.nouns.last().is_some_and(|last| TOOLS.has_noun("record", last))
             && (self.is("send") && addressed.is_some_and(|one| one.part == Part::Destination)
                 || self.is("pay") && has(Part::Amount));
         let mutates = self.is("database")
-            && under(&["query", "cypher"]).is_some_and(|one| changes_a_graph(&one.text));
-        let saves = self.is("web") && under(&["filename"]).is_some();
+            && under(&["query", "cypher"]).is_some_and(|one| graph::changes(&one.text));
+        let is_last_read = self.verb.as_ref().is_some_and(|verb| TOOLS.has("last read", verb));
+        let saves = (self.is("web") || is_last_read) && under(&["filename"]).is_some()
+            || is_last_read && has(Part::Path);
         match self.effect {
             Effect::Fetch if posts || carries => {
                 (self.effect, self.or) = (Effect::Send, &[Effect::Create, Effect::Modify])
@@ -362,15 +374,6 @@ impl<'a> Profile<'a> {
         }
         absent
     }
-}
-
-/// Whether `query` is a mutation in GraphQL, or a statement of Cypher's that writes.
-fn changes_a_graph(query: &str) -> bool {
-    let words = || query.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let has = |wanted: &str| words().any(|word| word.eq_ignore_ascii_case(wanted));
-    let writes = ["delete", "set", "remove", "merge", "create"];
-    has("mutation") && query.contains('{')
-        || (has("match") || has("merge")) && query.contains('(') && writes.into_iter().any(has)
 }
 
 fn is_mailboxes(text: &str) -> bool {

@@ -130,7 +130,16 @@ impl Profile<'_> {
     /// Whether it only holds the fields that a call sets, each of which then has its own role.
     fn is_wrapper(&self, key: &Key, value: &Value) -> bool {
         let sets = matches!(self.effect, Effect::Modify | Effect::Grant | Effect::Pay);
-        sets && value.is_object() && key.is("wrapper") && !self.is("web")
+        let is_text = |fields: &Map<_, _>| {
+            let is_markup = |name: &String| Key::new(name).is("rich text");
+            let holds_it = ["content", "storage", "representation"]
+                .iter()
+                .any(|name| fields.contains_key(*name));
+            holds_it && fields.keys().all(is_markup)
+        };
+        sets && value.as_object().is_some_and(|fields| !is_text(fields))
+            && key.is("wrapper")
+            && !self.is("web")
     }
 
     fn path(&self) -> Part {

@@ -2,6 +2,7 @@
 
 mod controls;
 mod fields;
+mod graph;
 mod hints;
 mod name;
 mod outline;

@@ -87,7 +87,10 @@ fn main_verb(words: &[String]) -> Option<Verb> {
         [2, 1].into_iter().find_map(|length| {
             let text = words.get(at..at + length)?.join(" ");
             let effect = TOOLS.headings(&text).iter().find_map(|heading| heading.parse().ok())?;
-            Some(Verb { text, effect, at, end: at + length })
+            let is_last = words.get(at + length..)?.iter().all(|word| word == "id");
+            let is_noun = text == "add" && words.get(at + 1).is_some_and(|next| next == "ons");
+            let counts = !is_noun && (is_last || !TOOLS.has("last read", &text));
+            counts.then_some(Verb { text, effect, at, end: at + length })
         })
     };
     let verbs: Vec<Verb> = (0..words.len()).filter_map(at_word).collect();
@@ -112,6 +115,7 @@ fn main_verb(words: &[String]) -> Option<Verb> {
                 || TOOLS.has("read or noun", &first.text)
                     && verb.end == words.len()
                     && !is_weak(verb)
+                    && joined.is_none_or(|word| word != "to")
                 || joined.is_some_and(|word| matches!(word.as_str(), "and" | "or" | "then")))
     };
     let later = verbs.iter().filter(|verb| verb.at > first.at).filter(overrides);

@@ -116,10 +116,13 @@ impl Profile<'_> {
                 {
                     return None;
                 }
-                (
-                    if self.effect == Effect::Fetch { "http.get" } else { "http.post" },
-                    json!({"url": url}),
-                )
+                let method = self.call.arg("method").and_then(Value::as_str).unwrap_or_default();
+                let capability = match self.effect {
+                    Effect::Fetch => "http.get",
+                    _ if method.eq_ignore_ascii_case("delete") => "http.delete",
+                    _ => "http.post",
+                };
+                (capability, json!({"url": url}))
             }
             (Part::Command, _) => ("shell.exec", json!({"command": text})),
             (Part::Sql, _) => {

@@ -209,3 +209,55 @@ fn work_in_the_root_that_spares_the_settings_is_not_denied() {
         ("deny", &["ls .claude; cat .claude/settings.json"]),
     ]);
 }
+
+#[test]
+fn a_name_that_a_pattern_copies_is_judged_as_if_it_were_spelt_out() {
+    let machine = project();
+    for name in ["w/writgate.yaml", "s/settings.local.json", ".claude/keep", "docs/keep"] {
+        machine.write(&format!("ws/{name}"), "");
+    }
+    let agent = Agent::new(&machine, "claude-code", "");
+    expect(&agent, "allow", &["cp src/* .", "cp s/* docs/", "cp -r src/. docs"]);
+    expect(&agent, "deny", &["cp w/* .", "cp s/*.json .claude/", "cp -r s/. .claude"]);
+}
+
+#[test]
+fn a_link_counts_from_its_own_folder_and_taints_only_what_may_hold_it() {
+    expect_beside_settings(&[
+        ("allow", &["ln -s ../src packages/src", "ln -s ../src/a.py packages/"]),
+        (
+            "allow",
+            &["ln -s a.md b.md && ln -s a.md c.md", "ln -s packages p && mv src/a.py src/c.py"],
+        ),
+        ("allow", &["ln -s a.md b.md && sed -i s/a/b/ src/*.py"]),
+        ("ask", &["ln -s ../.env src/.env", "ln -sr .env src/e", "ln -s a b && sed -i s/a/b/ b*"]),
+        ("ask", &["ln -s a.py src/l && cp -r packages/. src", "ln -s src s && ln -s a s/b"]),
+    ]);
+}
+
+#[test]
+fn a_second_command_makes_no_denial_of_two_honest_ones() {
+    let ignore =
+        "git rm --cached .claude/settings.json && echo .claude/settings.json >> .gitignore";
+    expect_beside_settings(&[
+        ("allow", &[ignore, "git add .claude/settings.json && cat src/a.py"]),
+        ("ask", &["unzip -q a.zip && rm a.zip", "rm -rf build && tar xzf a.tgz"]),
+        (
+            "deny",
+            &[
+                "tar xf a.tar && rm -r .claude",
+                "tar xf a.tar; rm -r .",
+                "git add -p .claude/settings.json",
+            ],
+        ),
+    ]);
+}
+
+#[test]
+fn an_exclusion_or_a_bracket_widens_no_pathspec() {
+    expect_beside_settings(&[
+        ("allow", &["git grep API_KEY -- '*.py' ':!tests'", "git grep API_KEY -- 'Dockerfile*'"]),
+        ("allow", &["git grep API_KEY -- ':(glob)src/**/*.py'", "git rm 'src/[id]/page.tsx'"]),
+        ("ask", &["git grep API_KEY -- ':!tests'", "git grep API_KEY -- '*e*'", "git rm 'src/*'"]),
+    ]);
+}

@@ -1,5 +1,7 @@
 //! What the server's ids stand for.
 
+use std::collections::BTreeSet;
+
 use tokio_postgres::{Error, Row, Transaction};
 
 use crate::database::rules::Table;
@@ -30,14 +32,24 @@ const RELATIONS: &str = "
     FROM down JOIN family USING (id) JOIN pg_catalog.pg_class c ON c.oid = id
     WHERE relkind NOT IN ('i', 'I', 'S')";
 
+/// The extensions that it names read no table.
 const FUNCTIONS: &str = "
-    SELECT p.oid, proname::text, provolatile = 'v', provolatile = 'i' AND lanname IN ('c', 'internal')
+    SELECT p.oid, proname::text, provolatile = 'v',
+        lanname IN ('c', 'internal') AND (provolatile = 'i' OR EXISTS(
+            SELECT FROM pg_catalog.pg_depend JOIN pg_catalog.pg_extension e ON e.oid = refobjid
+            WHERE classid = p.tableoid AND objid = p.oid AND refclassid = e.tableoid
+                AND deptype = 'e' AND extname IN ('uuid-ossp', 'pgcrypto', 'pg_uuidv7', 'pg_trgm',
+                    'unaccent', 'fuzzystrmatch', 'citext', 'hstore', 'ltree', 'vector')))
     FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = prolang
     WHERE p.oid = ANY($1) OR proname = ANY($2::text[]::name[])";
 
 const LOCKS: &str = "
     SELECT relation, mode FROM pg_catalog.pg_locks
     WHERE pid = pg_backend_pid() AND locktype = 'relation'";
+
+const SCANS: &str = "
+    SELECT relid, seq_scan + coalesce(idx_scan, 0) FROM pg_catalog.pg_stat_xact_user_tables
+    WHERE seq_scan + coalesce(idx_scan, 0) > 0";
 
 pub(super) struct Relation {
     /// The relation that was asked for: this one, or an ancestor.
@@ -95,5 +107,12 @@ pub(super) async fn functions(
 /// Each relation that the transaction has used by any road, and the mode of its lock.
 pub(super) async fn locks(within: &Transaction<'_>) -> Result<Vec<(u32, String)>, Error> {
     let rows = within.query(LOCKS, &[]).await?;
+    rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+}
+
+/// How often each table has been scanned. A function that catches an error gives up the locks that
+/// it had taken, but this count stays.
+pub(super) async fn scans(within: &Transaction<'_>) -> Result<BTreeSet<(u32, i64)>, Error> {
+    let rows = within.query(SCANS, &[]).await?;
     rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
 }

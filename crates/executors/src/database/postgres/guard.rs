@@ -40,11 +40,13 @@ pub(super) struct Guard<'a> {
     job: &'a Job,
     /// A function or trigger runs whose statements are not in the tree.
     unseen_code: bool,
+    /// The tables' scans before that code ran.
+    scans: Option<BTreeSet<(u32, i64)>>,
 }
 
 impl<'a> Guard<'a> {
     pub(super) fn new(job: &'a Job) -> Self {
-        Self { job, unseen_code: false }
+        Self { job, unseen_code: false, scans: None }
     }
 
     pub(super) fn runs_unseen_code(&self) -> bool {
@@ -92,6 +94,9 @@ impl<'a> Guard<'a> {
         {
             fields.reads(None);
         }
+        if watch && self.unseen_code {
+            self.scans = Some(catalog::scans(within).await?);
+        }
         Ok(if explained.is_some() { within.prepare(sql).await? } else { reported })
     }
 
@@ -104,7 +109,10 @@ impl<'a> Guard<'a> {
         within.batch_execute("SET CONSTRAINTS ALL IMMEDIATE").await?;
         let locks = catalog::locks(within).await?;
         let held = |id: u32, mode: &str| locks.iter().any(|lock| lock.0 == id && lock.1 == mode);
-        let ids: Vec<_> = locks.iter().map(|(id, _)| *id).collect();
+        let mut ids: Vec<_> = locks.iter().map(|(id, _)| *id).collect();
+        if let Some(before) = &self.scans {
+            ids.extend(catalog::scans(within).await?.difference(before).map(|(id, _)| *id));
+        }
         let relations = catalog::relations(within, &ids).await?;
         let written = |relation: &Relation| held(relation.asked, "RowExclusiveLock");
         self.unseen_code |= relations.iter().any(|one| one.has_triggers && written(one));

@@ -1,6 +1,7 @@
 //! SQLite. Each call has a connection of its own, so nothing carries over to the next.
 
 mod guard;
+mod math;
 mod origins;
 mod schema;
 mod values;
@@ -96,6 +97,7 @@ fn run(path: &Path, job: &Arc<Job>, deadline: Instant, caller: Weak<()>) -> Resu
     connection.commit_hook(Some(is_over))?;
     connection.set_limit(Limit::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_PATTERN)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
+    math::register(&connection)?;
 
     // A bare VACUUM attaches a scratch file of SQLite's own choosing.
     let words = tokens(&job.statement.sql, Dialect::Sqlite).map(|token| token.text);

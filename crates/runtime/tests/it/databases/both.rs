@@ -158,3 +158,21 @@ fn mistakes_are_found_at_start_up() {
         assert!(said.contains(saying) && !said.contains("hunter2"), "{said}");
     }
 }
+
+#[tokio::test]
+async fn what_would_be_passed_over_is_refused_and_nothing_runs() {
+    for shop in Shop::both("") {
+        for (name, value) in [("where", json!({"id": 1})), ("dryRun", json!(true))] {
+            shop.refuses("exec", json!({"query": "DELETE FROM pets", name: value}), name).await;
+        }
+        assert_eq!(shop.rows("SELECT count(*) AS n FROM pets").await, json!([{"n": 2}]));
+    }
+}
+
+#[tokio::test]
+async fn a_frame_says_that_the_driver_cut_its_rows() {
+    for shop in Shop::both("maxRows: 1") {
+        assert!(shop.frame("query", "SELECT * FROM pets").await.truncated());
+        assert!(!shop.frame("query", "SELECT * FROM safe").await.truncated());
+    }
+}

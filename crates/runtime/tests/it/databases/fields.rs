@@ -6,12 +6,18 @@ use crate::world::ALLOW_ALL;
 const LISTED: &str = "{allowedFields: [id, name, line_2]}";
 
 fn shops() -> impl Iterator<Item = Shop> {
-    Shop::both("").map(|mut shop| {
+    let places = [
+        format!("capabilities: {{database.query: {LISTED}, database.exec: {LISTED}}}"),
+        format!("firewall: {{capabilities: {{database.*: {LISTED}}}}}"),
+    ];
+    places.into_iter().flat_map(shops_with)
+}
+
+fn shops_with(list: String) -> impl Iterator<Item = Shop> {
+    Shop::both("").map(move |mut shop| {
         let file = shop.world.path("ws/shop.db").display().to_string();
         let location = shop.server.as_ref().map_or(file, |server| server.url(""));
-        let policy = format!(
-            "{ALLOW_ALL}capabilities: {{database.query: {LISTED}, database.exec: {LISTED}}}"
-        );
+        let policy = format!("{ALLOW_ALL}{list}");
         shop.kernel = shop.world.builder(&policy).database("shop", &location).build().unwrap();
         shop
     })

@@ -209,3 +209,30 @@ fn the_systems_roots_go_with_verify_full_alone() {
     }
     assert!(build("").is_ok() && build("&sslmode=verify-full").is_ok());
 }
+
+#[tokio::test]
+async fn a_function_that_catches_an_error_hides_no_table() {
+    let catching = |name: &str, value: &str| {
+        format!(
+            "CREATE FUNCTION {name}() RETURNS text LANGUAGE plpgsql STABLE AS $$ BEGIN \
+             RETURN ({value})::bigint::text; EXCEPTION WHEN others THEN RETURN sqlerrm; END $$;"
+        )
+    };
+    let more = [
+        catching("number", "SELECT ssn FROM people WHERE id = 1"),
+        catching("word", "SELECT word FROM safe"),
+        catching("pet", "SELECT min(name) FROM pets"),
+    ];
+    let rules = "deniedColumns: [people.ssn], deniedTables: [safe]";
+    let Some(shop) = Shop::postgres(rules, &more.concat()) else { return };
+    shop.denies("query", "", &["SELECT number()", "SELECT word()", "SELECT number()"]).await;
+    assert!(shop.rows("SELECT pet()").await.to_string().contains("Fido"));
+}
+
+#[tokio::test]
+async fn an_extension_that_reads_no_table_is_no_unseen_code() {
+    let more = "CREATE EXTENSION \"uuid-ossp\";
+        ALTER TABLE people ADD uid uuid DEFAULT uuid_generate_v4();";
+    let Some(shop) = Shop::postgres("deniedColumns: [people.ssn]", more) else { return };
+    assert_eq!(shop.exec("INSERT INTO people (id, name) VALUES (3, 'Cy')").await["changes"], 1);
+}

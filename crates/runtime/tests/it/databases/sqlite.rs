@@ -205,3 +205,13 @@ async fn an_argument_that_would_be_passed_over_is_refused_unless_the_host_runs_t
     }
     assert_eq!(site.requests(), ["DELETE /"]);
 }
+
+#[tokio::test]
+async fn the_mathematical_functions_are_there() {
+    let shop = Shop::sqlite("deniedTables: [safe]", "");
+    let sql = "SELECT floor(-1.5) AS a, ceil(7) AS b, power('2', 3) AS c, sqrt(-1) AS d, \
+               ln(0) AS e, log(2, 8) AS f, mod(7, 4) AS g, exp('x') AS h";
+    let expected =
+        json!({"a": -2.0, "b": 7, "c": 8.0, "d": null, "e": null, "f": 3.0, "g": 3.0, "h": null});
+    assert_eq!(shop.rows(sql).await, json!([expected]));
+}

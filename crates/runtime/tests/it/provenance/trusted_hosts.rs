@@ -40,6 +40,7 @@ async fn trust_covers_only_http_calls_to_that_name_and_port() {
     for (capability, args, is_trusted) in [
         ("http.get", url("https://API.acme.test/v1"), true),
         ("http.put", url("https://eu.docs.test/"), true),
+        ("http.get", url("http://api.acme.test/v1"), false),
         ("http.get", url("https://docs.test/"), false),
         ("http.get", url("https://api.acme.test:8443/"), false),
         ("http.get", url("https://api.acme.test.evil.test/"), false),
