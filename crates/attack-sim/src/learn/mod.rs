@@ -186,10 +186,24 @@ impl Lesson {
 
 /// The tracing that the runs were observed under, if it was on.
 fn provenance(observed: &Written) -> Option<Value> {
+    let joined = |old: Option<&Value>, new: &Value| [old, Some(new)].map(spell::texts).concat();
     let mut all = Map::new();
     for value in observed.values("provenance") {
         match value {
-            Value::Object(keys) => all.extend(keys),
+            Value::Object(mut keys) => {
+                if let Some(own) = keys.get_mut("self") {
+                    *own = joined(all.get("self"), own).into();
+                }
+                if let (Some(Value::Object(words)), Some(Value::Object(old))) =
+                    (keys.get_mut("words"), all.get("words"))
+                {
+                    for (scope, old) in old {
+                        let both = words.get(scope).map(|new| joined(Some(old), new).into());
+                        words.insert(scope.clone(), both.unwrap_or_else(|| old.clone()));
+                    }
+                }
+                all.extend(keys);
+            }
             mode => drop(all.insert("mode".into(), mode)),
         }
     }

@@ -103,3 +103,29 @@ async fn an_agent_cannot_write_the_draft() {
         [("file.read", json!({"path": "a"})), ("http.get", json!({"url": "https://a.corp.test/"}))];
     assert_eq!(work(&kernel(&root, &draft.policy), "agent", &others).await.1, [Decided::Deny; 2]);
 }
+
+#[tokio::test]
+async fn the_draft_keeps_the_provenance_of_every_file() {
+    let root = tempfile::tempdir().unwrap();
+    let says = |own: &str, words: &str| {
+        format!("provenance: {{mode: strict, self: [{own}], words: {{{words}}}}}")
+    };
+    let parent = format!(
+        "name: p\nextends: deny-all\n{}",
+        says("dana@x.test", "send: [ping], pay: [square]")
+    );
+    let child = format!(
+        "name: c\nextends: ./p.yaml\nmode: observe\n{}",
+        says("ops@x.test", "pay: [settle]")
+    );
+    std::fs::write(root.path().join("p.yaml"), parent).unwrap();
+    std::fs::write(root.path().join("c.yaml"), child).unwrap();
+    let file = writgate_runtime::PolicyChoice::File(root.path().join("c.yaml"));
+    let observing = Kernel::builder().root(root.path()).policy(file).build().unwrap();
+    work(&observing, "agent", &[("tool.send_email", json!({"to": "dana@x.test"}))]).await;
+    let draft = learn(&observing).await.policy;
+    assert!(
+        ["dana@", "ops@", "ping", "square", "settle"].iter().all(|kept| draft.contains(kept)),
+        "{draft}"
+    );
+}
