@@ -115,15 +115,19 @@ impl Follower {
         Ok(())
     }
 
-    /// Follows the control plane, obeying as it goes, until [`policy`](Self::policy) is new. It is
-    /// cancel-safe.
-    pub async fn changed(&mut self, kernel: &Kernel) {
+    /// Follows the control plane, obeying as it goes, until [`policy`](Self::policy) is new, which it
+    /// then gives, or [`trouble`](Self::trouble) is. It is cancel-safe.
+    pub async fn changed(&mut self, kernel: &Kernel) -> Option<PolicyChoice> {
+        let before = self.trouble.clone();
         loop {
             if let Err(error) = self.obey(kernel).await {
                 tracing::error!(%error, "the control plane's orders could not be recorded");
             }
             if !std::mem::replace(&mut self.is_announced, true) {
-                return;
+                return Some(self.policy());
+            }
+            if self.trouble != before {
+                return None;
             }
             sleep_until(self.next).await;
             // With orders still to record it does not wait for news.

@@ -104,10 +104,16 @@ fn briefing(mut fields: Fields) -> Result<Briefing, Invalid> {
     briefing.validate().map(|()| briefing)
 }
 
-const TOOL: &str = "a list of {name, description, inputSchema}";
+const TOOL: &str = "a list of {name, description, inputSchema, declaration}";
 
 fn tool(mut item: Value) -> Result<Tool, Invalid> {
     let declared = item.as_object_mut().and_then(|fields| fields.remove("declaration"));
+    // Other keys are other protocols', and pass. One of these would be lost, and the tool let run.
+    let is_slip = |key: &&String| key.to_lowercase().starts_with("dec") || *key == "effect";
+    if let Some(key) = item.as_object().and_then(|fields| fields.keys().find(is_slip)) {
+        let fix = "say what a tool does in `declaration`";
+        return Err(Invalid::new(format!("a tool has no field `{key:.64}`; {fix}")));
+    }
     let mut tool: Tool = serde_json::from_value(item)
         .map_err(|_| Invalid::new(format!("`tools` must be {TOOL}")))?;
     let declared = match declared {

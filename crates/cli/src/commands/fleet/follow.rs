@@ -55,23 +55,34 @@ impl Follow {
     }
 }
 
-/// Obeys the control plane now and from now on, and passes on each new policy. With no `follower`,
-/// none ever comes.
+/// A change in what a sidecar has from its control plane.
+pub(crate) struct News {
+    pub(crate) policy: Option<PolicyChoice>,
+    /// Why it may be behind.
+    pub(crate) trouble: Option<String>,
+}
+
+/// Obeys the control plane now and from now on, and passes on the news. With no `follower`, none
+/// ever comes.
 pub(crate) async fn follow(
     follower: Option<Follower>,
     kernel: &Kernel,
-) -> Result<UnboundedReceiver<PolicyChoice>, Error> {
-    let (tell, policies) = unbounded_channel();
+) -> Result<UnboundedReceiver<News>, Error> {
+    let (tell, news) = unbounded_channel();
     if let Some(mut follower) = follower {
         follower.obey(kernel).await?;
         // An order reaches this kernel's successors through the ledger.
         let kernel = kernel.clone();
         tokio::spawn(async move {
-            while !tell.is_closed() {
-                follower.changed(&kernel).await;
-                drop(tell.send(follower.policy()));
+            let mut policy = None;
+            loop {
+                let trouble = follower.trouble().map(|why| format!("the control plane: {why}"));
+                if tell.send(News { policy, trouble }).is_err() {
+                    break;
+                }
+                policy = follower.changed(&kernel).await;
             }
         });
     }
-    Ok(policies)
+    Ok(news)
 }

@@ -4,7 +4,7 @@ mod control;
 mod follow;
 mod migrate;
 
-pub(crate) use follow::{Follow, follow};
+pub(crate) use follow::{Follow, News, follow};
 
 use crate::screen::Screen;
 use crate::settings::Settings;

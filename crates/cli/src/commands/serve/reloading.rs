@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep};
-use writgate_runtime::PolicyChoice;
 use writgate_server::Tls;
 use writgate_server::internal::Reloader;
 
 use super::recipe::Recipe;
 use super::watched::{LOOK, Watched};
 use crate::Error;
+use crate::commands::fleet::News;
 
 /// What failed is tried again this often, as its cure may lie in a file that is not watched.
 const RETRY: Duration = Duration::from_secs(5);
@@ -42,16 +42,17 @@ impl Reloading {
         mut recipe: Recipe<'_>,
         mut reloader: Reloader,
         tls: Option<Tls>,
-        mut policies: UnboundedReceiver<PolicyChoice>,
+        mut fleet: UnboundedReceiver<News>,
     ) {
-        let mut tried = Instant::now();
+        let (mut tried, mut behind) = (Instant::now(), None);
         loop {
+            let was_behind = behind.clone();
             let told = tokio::select! {
                 () = self.hangups.next() => true,
                 () = reloader.requested() => true,
-                Some(policy) = policies.recv() => {
-                    recipe.policy = policy;
-                    true
+                Some(News { policy, trouble }) = fleet.recv() => {
+                    behind = trouble;
+                    policy.map(|policy| recipe.policy = policy).is_some()
                 }
                 () = sleep(LOOK), if !recipe.args.no_watch => false,
             };
@@ -72,10 +73,10 @@ impl Reloading {
             if certificates {
                 self.certificates.loaded(tls.iter().try_for_each(|tls| Ok(tls.reload()?)));
             }
-            if due.contains(&true) {
+            if due.contains(&true) || behind != was_behind {
                 let parts = [&self.policy, &self.principals, &self.certificates];
-                let errors: Vec<_> =
-                    parts.iter().filter_map(|part| part.error.as_deref()).collect();
+                let errors = parts.iter().filter_map(|part| part.error.as_deref());
+                let errors = Vec::from_iter(errors.chain(behind.as_deref()));
                 reloader.conclude(if errors.is_empty() { Ok(()) } else { Err(errors.join("; ")) });
                 tried = Instant::now();
             }

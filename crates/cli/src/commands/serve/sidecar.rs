@@ -88,7 +88,7 @@ pub(crate) async fn run(
     let (kernel, credentials) = (recipe.kernel(None)?, recipe.credentials()?);
     let (options, webhook_secret) = options(&recipe, &credentials)?;
 
-    let policies = follow(follower, &kernel).await?;
+    let news = follow(follower, &kernel).await?;
     let stop = args.listen.stop()?;
     let sidecar = Sidecar::bind_with(kernel.clone(), credentials, &listen, options).await?;
     warn(&recipe, &kernel, &sidecar, tls.is_some()).await?;
@@ -100,7 +100,7 @@ pub(crate) async fn run(
     let serving = tokio::spawn(sidecar.serve_until(stop));
     tokio::select! {
         served = serving => served.map_err(|why| Error::usage(format!("the sidecar failed: {why}; start it again")))??,
-        () = reloading.run(recipe, reloader, tls, policies) => {}
+        () = reloading.run(recipe, reloader, tls, news) => {}
     }
     if kernel.missed_by_sinks() > 0 {
         let missed = screen::count(kernel.missed_by_sinks(), "record");

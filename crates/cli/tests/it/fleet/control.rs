@@ -76,6 +76,17 @@ fn a_change_of_policy_and_a_halt_reach_every_sidecar() {
         all(&|one| one.get("/v1/policy", OPERATOR).1["name"] == "later")
     });
     assert_eq!(sidecars.each_ref().map(opens), [false, true]);
+
+    // Nor one that was ordered there while the fleet was halted.
+    machines[0].json("epoch new");
+    plane.post("/v1/halt", OPERATOR, json!({}));
+    eventually("the second halt", || all(&|one| !opens(one)));
+    machines[0].json("halt");
+    centre.json("epoch new");
+    eventually("the third epoch", || opens(&sidecars[1]));
+    centre.write("policy.yaml", "name: last\nextends: ./base.yaml");
+    eventually("the last policy", || sidecars[0].get("/v1/policy", OPERATOR).1["name"] == "last");
+    assert!(!opens(&sidecars[0]));
 }
 
 /// Stands between a sidecar and its control plane, and answers with whatever it was last given.
@@ -145,6 +156,10 @@ fn a_sidecar_takes_only_signed_later_bundles_and_keeps_the_last_through_an_outag
         relay.deliver(refused);
         assert!(!may_read(&sidecar, &sidecar.open("ann")));
     }
+    let is_behind = || sidecar.get("/v1/policy", OPERATOR).1["reloadError"].is_string();
+    eventually("it says that it is behind", is_behind);
+    relay.deliver(&strict);
+    eventually("it says that it has caught up", || !is_behind());
     drop(sidecar);
     for given in [Some(&old), None] {
         relay.give(given);

@@ -69,3 +69,14 @@ fn an_operator_is_shown_the_value_and_its_source() {
     assert_eq!((&listed["total"], &source["argument"]), (&json!(1), &json!("to")), "{listed}");
     assert!(text(&source["value"]).contains("thief@") && text(&source["origin"]).contains("body"));
 }
+
+#[test]
+fn a_misspelt_declaration_is_refused_and_another_protocols_key_is_not() {
+    let machine = Machine::new();
+    let sidecar = machine.sidecar("name: p\nextends: safe");
+    let opens = |key: &str| {
+        let body = json!({"principalId": "ann", "tools": [{"name": "get_x", key: "send"}]});
+        sidecar.post("/v1/runs", HOST, body).0
+    };
+    assert_eq!(["declaration", "title", "declaraton", "effect"].map(opens), [201, 201, 400, 400]);
+}
