@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import ts from "typescript-eslint";
 
 const names =
-  "AbortController Blob Buffer FormData Headers Request Response URL URLSearchParams " +
+  "AbortController Blob Buffer FormData Headers ReadableStream Request Response URL URLSearchParams " +
   "console fetch performance process setTimeout";
 
 export default [

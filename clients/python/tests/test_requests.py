@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from writgate import Denied, Kernel, RequestRefused, Tool, create_kernel, protect_tool
+from writgate import Denied, Kernel, RequestRefused, SetupError, Tool, create_kernel, protect_tool
 
 SEND = ("tool.send_email", {"to": "bob@example.org"})
 REPORT = {"path": "docs/report.md"}
@@ -39,6 +39,20 @@ def test_a_label_holds_for_the_whole_family_and_no_other_run(under: Any) -> None
         with pytest.raises(Denied) as denial:
             family[calling].check(*SEND)
         assert denial.value.rule == "mail" and run.status()["labels"].count(label) == 1
+
+
+def test_an_unknown_source_is_refused_at_once_and_each_known_one_taken(safe: Kernel) -> None:
+    run = safe.run()
+    child = run.child()
+    with pytest.raises(RequestRefused) as refusal:
+        run._post("checks", {"capability": "tool.get_x", "labels": ["mail"]})
+    sources = str(refusal.value).split("one of: ")[1]
+    with pytest.raises(SetupError) as error:
+        child.label("mail")
+    assert str(error.value) == f"`mail` is no source of a label; use {sources}"
+    assert run.check("tool.get_x")
+    for source in sources.split(", "):
+        child.label(source)
 
 
 @pytest.mark.parametrize("is_open", [False, True])

@@ -10,6 +10,8 @@ import { asText } from "./values.js";
 const FRAMING = /^(content-(length|encoding)|transfer-encoding|connection|keep-alive)$/i;
 // The types whose bodies the driver parses.
 const PARSED = /^[^;]*[/+]json\s*(;|$)/i;
+// No body, or one that the driver could not parse, such as an object on each line.
+const UNPARSED = /^\s*($|\{|\[(?!REDACTED))/;
 const OTHER_CHARSET = /charset=(?!["']?utf-?8)[^;]*/i;
 
 export async function routedFetch(run: Run, request: Request): Promise<Response> {
@@ -66,8 +68,8 @@ function bodyText(body: unknown, type: string, status: number, length: number): 
     if (body ? length >= Buffer.byteLength(quoted) : length === 2) return quoted;
   }
   // Of a failure, such as a gateway's, the status matters more than the quotes.
-  if (!body || status >= 400) return body;
-  throw notWhole("is either one JSON string or not JSON, and its length does not tell which");
+  if (status >= 400) return body;
+  return UNPARSED.test(body) ? body : quoted;
 }
 
 function notWhole(why: string): CallFailed {

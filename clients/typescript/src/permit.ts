@@ -6,10 +6,12 @@ import { stringify, type Json } from "./json.js";
 import { MAX_BODY, MAX_VALUES, segment } from "./link.js";
 import type { Run } from "./run.js";
 import { asText, clip, count, encode, restore } from "./values.js";
-import { readResult } from "./views.js";
+import { readBodies, type Bodies } from "./views.js";
 import { allowed, frameOf, shown, text } from "./wire.js";
 
 const MAX_RETRIES = 5;
+// Near the firewall's default budget, a body that was read could be cut.
+const MAX_SIZE_WITH_BODIES = 180_000;
 
 /** An allowed check. Run the tool, then call `report` or `fail`, once. */
 export class Permit {
@@ -24,14 +26,17 @@ export class Permit {
 
   /** Gives `result` itself, or a copy of it with the kernel's masks and cuts. */
   async report<T>(result: T): Promise<T> {
-    let sent: unknown;
+    let sent: unknown, bodies: Bodies | undefined;
     try {
-      await this.run.inside(() => readResult(result));
-      sent = encode(result);
+      bodies = await this.run.inside(() => readBodies(result));
+      sent = encode(result, bodies);
+      if (bodies.size && stringify(sent).length > MAX_SIZE_WITH_BODIES) {
+        [sent, bodies] = [encode(result), undefined];
+      }
     } catch (error) {
       return this.fail(error);
     }
-    return restore(result, sent, shown(frameOf(await this.#send(withinLimits(sent))))) as T;
+    return restore(result, sent, shown(frameOf(await this.#send(withinLimits(sent)))), bodies) as T;
   }
 
   /** Throws `error` again, or `CallFailed` if its text had to be masked or cut. */

@@ -7,7 +7,6 @@ import type { Kernel } from "./kernel.js";
 import { segment } from "./link.js";
 import { Permit } from "./permit.js";
 import { encode } from "./values.js";
-import { readArguments } from "./views.js";
 import { allowed, capabilityOf, frameOf, text } from "./wire.js";
 import type { Frame, Grant, Mode, Tool } from "./wire.js";
 
@@ -15,6 +14,18 @@ import type { Frame, Grant, Mode, Tool } from "./wire.js";
 const MAX_QUESTIONS = 8;
 const REASONS = ["justification", "intent", "evidence"];
 const OPTIONS = ["token", "mode", "constraints", ...REASONS, "signal"];
+const SOURCES = [
+  "web",
+  "rag",
+  "email",
+  "retrieved-doc",
+  "user-provided",
+  "content-scan",
+  "model-generated",
+  "tool-output",
+  "derived-sensitive",
+  "file",
+];
 
 /** What may go with a call or a check, as the sidecar's fields of the same names. */
 export interface CallOptions {
@@ -74,6 +85,10 @@ export class Run {
    * later call of this run, its parents and their children.
    */
   label(source: string): void {
+    // The kernel would refuse every call that brought it.
+    if (!SOURCES.includes(source)) {
+      throw new SetupError(`\`${source}\` is no source of a label; use ${SOURCES.join(", ")}`);
+    }
     this.#labels.add(source);
   }
 
@@ -91,7 +106,6 @@ export class Run {
   async check(tool: Tool | string, args: object = {}, options: CallOptions = {}): Promise<Permit> {
     if (typeof tool !== "string") this.briefing.offer(tool);
     const capability = typeof tool === "string" ? tool : capabilityOf(tool);
-    await readArguments(args);
     return new Permit(
       this,
       text(await this.#decide("checks", capability, args, options), "callId"),

@@ -2,25 +2,17 @@
 
 import { isUtf8 } from "node:buffer";
 import { WritgateError } from "./errors.js";
-import { gettersOf, isHandle } from "./getters.js";
-import { isPlain, isRecord, stringify, type Json } from "./json.js";
-import { viewOf, type View } from "./views.js";
+import { isRecord, stringify, type Json } from "./json.js";
+import { viewOf, type Bodies, type View } from "./views.js";
 
 // The sidecar takes 64 levels, and the request has a few of its own.
 const MAX_DEPTH = 60;
-// Getters can make new objects without end, or lead to half the heap.
-const MAX_OBJECTS_BEHIND_GETTER = 3;
 const CIRCULAR = "[circular]";
 const LEGIBLE = /[ -~]{8,}/g;
 const LONE_SURROGATE = /\p{Surrogate}/gu;
 
 /** All that a model could be shown of `value`, as plain JSON. */
-export function encode(value: unknown): unknown {
-  return encodeBelow(value, [], 0);
-}
-
-/** `behind` counts the objects of a class on the way here, from the first whose getter was read. */
-function encodeBelow(value: unknown, above: unknown[], behind: number): unknown {
+export function encode(value: unknown, bodies?: Bodies, above: unknown[] = []): unknown {
   switch (typeof value) {
     case "string":
       return value.replace(LONE_SURROGATE, "\ufffd");
@@ -41,18 +33,12 @@ function encodeBelow(value: unknown, above: unknown[], behind: number): unknown 
   if (above.length >= MAX_DEPTH) {
     throw new WritgateError(`the value is nested more than ${MAX_DEPTH} deep`, "too_deep");
   }
-  const inner = (item: unknown, count = behind) => encodeBelow(item, [...above, value], count);
-  if (Array.isArray(value) || value instanceof Set) return Array.from(value, (item) => inner(item));
+  const inner = (item: unknown) => encode(item, bodies, [...above, value]);
+  if (Array.isArray(value) || value instanceof Set) return Array.from(value, inner);
   if (hasOwnJson(value)) return inner(value.toJSON());
-  const view = viewOf(value);
+  const view = bodies?.get(value) ?? viewOf(value);
   if (view) return inner(view.content);
-  const isCounted = behind > 0 && !isPlain(value) && !(value instanceof Map);
-  if (isCounted && (behind > MAX_OBJECTS_BEHIND_GETTER || isHandle(value))) return {};
-  const fields = [...fieldsOf(value)].map(([name, [, item, isGetter]]) => [
-    name,
-    inner(item, behind + Number(isCounted || isGetter)),
-  ]);
-  return Object.fromEntries(fields);
+  return Object.fromEntries([...fieldsOf(value)].map(([name, [, item]]) => [name, inner(item)]));
 }
 
 /** A result for a place that takes only text. */
@@ -62,8 +48,8 @@ export function asText(value: unknown): string {
 }
 
 /** `value` itself if the kernel changed nothing, else a copy with its masks and cuts. */
-export function restore(value: unknown, sent: unknown, got: unknown): unknown {
-  return same(sent, got) ? value : graft(value, sent, got);
+export function restore(value: unknown, sent: unknown, got: unknown, bodies?: Bodies): unknown {
+  return same(sent, got) ? value : graft(value, sent, got, bodies);
 }
 
 /** How many values `sent` is: itself, and all within it. */
@@ -85,32 +71,32 @@ export function clip(sent: unknown, size: number): unknown {
   return Object.fromEntries(kept.map(([name, item]) => [name, clip(item, size)]));
 }
 
-function graft(value: unknown, sent: unknown, got: unknown): unknown {
+function graft(value: unknown, sent: unknown, got: unknown, bodies?: Bodies): unknown {
   // A way back up would lead to the unmasked original.
   if (same(sent, got) && !loops(sent)) return value;
   if (typeof value !== "object" || value === null) return got;
   const bytes = bytesOf(value);
   if (bytes) return typeof got === "string" ? graftBytes(bytes, sent as string, got) : got;
-  const view = hasOwnJson(value) ? undefined : viewOf(value);
-  if (view) return rebuilt(view, graft(view.content, sent, got));
   if (Array.isArray(sent) && Array.isArray(got) && !hasOwnJson(value)) {
     const items = [...(value as Iterable<unknown>)];
-    const edited = got.map((item: unknown, at) => graft(items[at], sent[at], item));
+    const edited = got.map((item: unknown, at) => graft(items[at], sent[at], item, bodies));
     return value instanceof Set ? new Set(edited) : edited;
   }
   if (!isRecord(sent) || !isRecord(got) || hasOwnJson(value)) return got;
+  const view = bodies?.get(value) ?? viewOf(value);
+  if (view) return rebuilt(view, graft(view.content, sent, got) as Json);
   const fields = fieldsOf(value);
   const edited = Object.entries(got).map(([name, item]): [unknown, unknown] => {
     const field = fields.get(name);
-    return field ? [field[0], graft(field[1], sent[name], item)] : [name, item];
+    return field ? [field[0], graft(field[1], sent[name], item, bodies)] : [name, item];
   });
   if (value instanceof Map) return new Map(edited);
-  // Private fields cannot be copied, so a getter's value becomes a field of the copy.
+  // Private fields cannot be copied, so only a class's methods come along.
   const copy = Object.fromEntries(edited) as object;
   return Object.setPrototypeOf(copy, Object.getPrototypeOf(value) as object | null);
 }
 
-function rebuilt(view: View, content: unknown): unknown {
+function rebuilt(view: View, content: Json): unknown {
   try {
     return view.rebuild(content);
   } catch {
@@ -119,18 +105,16 @@ function rebuilt(view: View, content: unknown): unknown {
   }
 }
 
-type Field = [key: unknown, item: unknown, isGetter: boolean];
-
 /** Each field under its name on the wire, with its real key. */
-function fieldsOf(value: object): Map<string, Field> {
+function fieldsOf(value: object): Map<string, [unknown, unknown]> {
   const own: [unknown, unknown][] = value instanceof Map ? [...value] : Object.entries(value);
   if (value instanceof Error) own.push(["message", value.message]);
-  const fields = new Map<string, Field>();
-  for (const [at, [key, item]] of [...own, ...gettersOf(value)].entries()) {
+  const fields = new Map<string, [unknown, unknown]>();
+  for (const [key, item] of own) {
     if (item === undefined) continue;
     let name = asText(key);
     while (fields.has(name)) name += "'";
-    fields.set(name, [key, item, at >= own.length]);
+    fields.set(name, [key, item]);
   }
   return fields;
 }

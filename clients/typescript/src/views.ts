@@ -1,154 +1,138 @@
-/** What an object holds that its own fields do not show, read without using it up. */
+/** What the platform's own forms, headers and responses hold, which their fields do not show. */
 
-import { isPlain, isRecord, type Json } from "./json.js";
-import { MAX_VALUES } from "./link.js";
+import { isPlain, isRecord, stringify, type Json } from "./json.js";
 
 /** An object's content, and how to make one of its kind from an edit of that. */
 export interface View {
-  content: unknown;
-  rebuild(content: unknown): unknown;
+  content: Json;
+  rebuild(content: Json): unknown;
 }
 
-type Bytes = Buffer<ArrayBuffer>;
+/** The responses of one result whose bodies were read. */
+export type Bodies = ReadonlyMap<object, View>;
 
-// A promise that takes longer is a handle, such as a job's `finished`, and may never settle.
-const PROMISE_MS = 2000;
+// A quarter of the firewall's default budget, for all the responses of a result together.
+const ROOM = 50_000;
+const DEADLINE_MS = 2000;
 const MAX_DEPTH = 60;
+const TEXTUAL =
+  /^(text\/(?!event-stream)|[^;]*[/+-](json|ndjson|xml|yaml|javascript|urlencoded)\s*(;|$))/i;
 
-const readEarlier = new WeakMap<object, View>();
+// Some versions of Node cancel the original's body when its clone is collected.
+const clones = new WeakMap<Response, Response[]>();
 
-/** The view of a form, of headers, or of what `readAhead` has read. */
+/** Whether it is a `URLSearchParams` or a `FormData`. */
+export function isForm(value: unknown): value is URLSearchParams | FormData {
+  return isRecord(value) && !isPlain(value) && [URLSearchParams, FormData].some(isKindOf(value));
+}
+
+/** The view of a form or of headers. A file shows its name, type and size. */
 export function viewOf(value: object): View | undefined {
-  if (isPlain(value) || Array.isArray(value)) return undefined;
-  return readEarlier.get(value) ?? entriesView(value);
-}
-
-/** Whether it is a `URLSearchParams` or a `FormData`, also another library's. */
-export function isForm(value: unknown): value is object {
-  return ["URLSearchParams", "FormData"].includes(kindOf(value));
-}
-
-/** Reads the bodies and blobs in a call's arguments. */
-export async function readArguments(args: object): Promise<void> {
-  await readAhead(args, new Set(), 0);
-}
-
-/** Reads the bodies, blobs, generators and promises in a result. */
-export async function readResult(result: unknown): Promise<void> {
-  await readAhead(result, new Set(), 0, performance.now() + PROMISE_MS);
-}
-
-async function readAhead(value: unknown, met: Set<unknown>, depth: number, deadline?: number) {
-  if (!isObject(value) || met.has(value) || depth > MAX_DEPTH) return;
-  met.add(value);
-  const isData = isPlain(value) || Array.isArray(value);
-  const read = isData ? undefined : await lazyView(value, deadline);
-  if (read) readEarlier.set(value, read);
-  // Another class's promises and streams are its own business: it may be a connection.
-  const inner = isData
-    ? Object.values(value)
-    : value instanceof Map || value instanceof Set
-      ? [...value.values()]
-      : [viewOf(value)?.content];
-  for (const item of inner) if (isObject(item)) await readAhead(item, met, depth + 1, deadline);
-}
-
-async function lazyView(value: object, deadline?: number): Promise<View | undefined> {
-  const kind = kindOf(value);
-  if (kind === "Response" || kind === "Request") return messageView(value as Response | Request);
-  if (value instanceof Blob) return blobView(value);
-  // In an argument, a generator or a promise is part of the caller's context.
-  if (deadline === undefined) return undefined;
-  if (/^(Generator|(Array|Map|Set) Iterator|Iterator Helper)$/.test(kind)) {
-    return iteratorView(value as Iterator<unknown>);
+  if (isPlain(value) || !(isForm(value) || isKindOf(value)(Headers))) return undefined;
+  const fields = new Map<string, (string | File)[]>();
+  for (const [name, item] of value as FormData) {
+    (fields.get(name) ?? fields.set(name, []).get(name))?.push(item);
   }
-  return value instanceof Promise ? promiseView(value, deadline) : undefined;
-}
-
-async function messageView(message: Response | Request): Promise<View | undefined> {
-  // The clone of a Node stream, as in node-fetch, stalls until the original is read as well.
-  if (message.body && !(message.body instanceof ReadableStream)) return undefined;
-  const { url, headers } = message;
-  const isTaken = !message.body || message.bodyUsed || message.body.locked;
-  const body = isTaken ? null : Buffer.from(await message.clone().arrayBuffer());
-  const line =
-    "status" in message
-      ? { status: message.status, statusText: message.statusText }
-      : { method: message.method };
-  const rebuild = (edited: unknown) => {
-    const { url, body, ...init } = edited as { url: string; body: Bytes | null } & ResponseInit;
-    if (body === undefined) return edited;
-    const headers = new Headers(init.headers);
-    headers.delete("content-length");
-    if (!("status" in message)) return new Request(url, { ...init, headers, body });
-    return Object.defineProperty(new Response(body, { ...init, headers }), "url", { value: url });
-  };
-  return { content: { url, ...line, headers, body }, rebuild };
-}
-
-async function blobView(blob: Blob): Promise<View> {
-  const [{ type }, body] = [blob, Buffer.from(await blob.arrayBuffer())];
-  const rebuild = (edited: unknown) => {
-    const { name, body } = edited as { name?: string; body?: Bytes };
-    if (!body) return edited;
-    return name === undefined ? new Blob([body], { type }) : new File([body], name, { type });
-  };
-  return { content: { name: (blob as File).name, type, body }, rebuild };
-}
-
-function iteratorView(iterator: Iterator<unknown>): View {
-  const items: unknown[] = [];
-  for (let step; items.length < MAX_VALUES && !(step = iterator.next()).done;) {
-    items.push(step.value);
-  }
-  // It can be read only once, so it is made to give the same items again.
-  const again = items.values();
-  Object.defineProperty(iterator, "next", { value: () => again.next(), configurable: true });
-  return { content: items, rebuild: (edited) => (edited as unknown[]).values() };
-}
-
-function promiseView(promise: Promise<unknown>, deadline: number): Promise<View | undefined> {
-  return new Promise((done) => {
-    const timer = setTimeout(done, Math.max(deadline - performance.now(), 0), undefined);
-    void promise
-      .then(
-        (content) => done({ content, rebuild: (edited) => Promise.resolve(edited) }),
-        () => done(undefined),
-      )
-      .finally(() => clearTimeout(timer));
+  const content = [...fields].map(([name, items]) => {
+    const all = items.map((item) =>
+      typeof item === "string" ? item : { name: item.name, type: item.type, size: item.size },
+    );
+    return [name, all.length > 1 ? all : all[0]] as const;
   });
-}
-
-function entriesView(value: object): View | undefined {
-  const { entries } = value as Json;
-  const isOwnKind = value instanceof Map || value instanceof Set || ArrayBuffer.isView(value);
-  if (typeof entries !== "function" || !(Symbol.iterator in value) || isOwnKind) return undefined;
-  const fields = new Map<string, unknown[]>();
-  try {
-    for (const [key, item] of entries.call(value) as Iterable<[unknown, unknown]>) {
-      const name = String(key);
-      (fields.get(name) ?? fields.set(name, []).get(name))?.push(item);
-    }
-  } catch {
-    // A handle, whose method of that name means something else.
-    return undefined;
-  }
-  const content = [...fields].map(([name, all]) => [name, all.length > 1 ? all : all[0]] as const);
-  const rebuild = (edited: unknown) => {
-    if (!(isForm(value) || kindOf(value) === "Headers") || !isRecord(edited)) return edited;
-    const copy = new (value.constructor as typeof URLSearchParams)();
+  const rebuild = (edited: Json) => {
+    const copy = new (value.constructor as typeof FormData)();
     for (const [name, items] of Object.entries(edited)) {
-      for (const item of [items].flat()) copy.append(name, item as string);
+      for (const [at, item] of [items].flat().entries()) {
+        const file = fields.get(name)?.[at];
+        if (!isRecord(item)) copy.append(name, item as string);
+        else if (file instanceof Blob) copy.append(name, new File([file], String(item.name), item));
+        else return edited;
+      }
     }
     return copy;
   };
-  return { content: Object.fromEntries([...Object.entries(value), ...content]), rebuild };
+  return { content: Object.fromEntries(content), rebuild };
 }
 
-function isObject(value: unknown): value is object {
-  return typeof value === "object" && value !== null;
+/** Reads the short, textual bodies of the responses in a result, and leaves them to be read. */
+export async function readBodies(result: unknown): Promise<Bodies> {
+  const responses = responsesIn(result, new Set(), 0);
+  const read = await Promise.all(responses.map((one) => bodyOf(one).catch(() => undefined)));
+  const bodies = new Map<object, View>();
+  let room = ROOM;
+  for (const [at, response] of responses.entries()) {
+    const body = read[at];
+    if (!body) continue;
+    const size = body.length + stringify([response.url, ...response.headers]).length;
+    if (size > room) continue;
+    room -= size;
+    bodies.set(response, responseView(response, body));
+  }
+  return bodies;
 }
 
-function kindOf(value: unknown): string {
-  return Object.prototype.toString.call(value).slice("[object ".length, -1);
+function responsesIn(value: unknown, met: Set<unknown>, depth: number): Response[] {
+  if (typeof value !== "object" || !value || met.has(value) || depth > MAX_DEPTH) return [];
+  met.add(value);
+  const below = (items: unknown[]) => items.flatMap((item) => responsesIn(item, met, depth + 1));
+  if (Array.isArray(value) || isPlain(value)) {
+    // By descriptor, so that no getter runs.
+    const own = (name: string): unknown => Object.getOwnPropertyDescriptor(value, name)?.value;
+    return below(Object.keys(value).map(own));
+  }
+  if ([Map, Set].some(isKindOf(value))) return below([...(value as Set<unknown>).values()]);
+  return isKindOf(value)(Response) ? [value as Response] : [];
+}
+
+/** The whole body, or nothing if it is no text, too long or too slow. */
+async function bodyOf(response: Response): Promise<Buffer | undefined> {
+  if (!response.body || !TEXTUAL.test(response.headers.get("content-type") ?? "")) return undefined;
+  const clone = response.clone();
+  clones.set(response, [...(clones.get(response) ?? []), clone]);
+  quietenCancel(response.body);
+  const reader = (clone.body as ReadableStream<Uint8Array>).getReader();
+  // Not awaited: it settles only when the original is done with too.
+  const cancel = () => void reader.cancel().catch(() => undefined);
+  const chunks: Uint8Array[] = [];
+  let room = ROOM;
+  const timer = setTimeout(() => {
+    room = -1;
+    cancel();
+  }, DEADLINE_MS);
+  try {
+    for (let step; room >= 0 && !(step = await reader.read()).done;) {
+      chunks.push(step.value);
+      room -= step.value.length || 1;
+    }
+    return room >= 0 ? Buffer.concat(chunks) : undefined;
+  } finally {
+    clearTimeout(timer);
+    cancel();
+  }
+}
+
+/** On an abort, `fetch` cancels the body. Once the clone is cancelled too, that rejects unhandled. */
+function quietenCancel(body: ReadableStream): void {
+  const cancel = body.cancel.bind(body);
+  const value = (reason: unknown) => cancel(reason).catch(() => undefined);
+  Object.defineProperty(body, "cancel", { value, configurable: true });
+}
+
+function responseView({ url, status, statusText, headers }: Response, body: Buffer): View {
+  const rebuild = (edited: Json) => {
+    const { url, body, ...init } = edited as {
+      url?: string;
+      body?: Buffer<ArrayBuffer>;
+    } & ResponseInit;
+    if (body === undefined) return edited;
+    const headers = new Headers(init.headers);
+    headers.delete("content-length");
+    return Object.defineProperty(new Response(body, { ...init, headers }), "url", { value: url });
+  };
+  return { content: { url, status, statusText, headers, body }, rebuild };
+}
+
+/** Of that very class and with no fields of its own, so that reading it runs no code of a user's. */
+function isKindOf(value: object): (kind: { prototype: unknown }) => boolean {
+  return (kind) => Object.getPrototypeOf(value) === kind.prototype && !Object.keys(value).length;
 }

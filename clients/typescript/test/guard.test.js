@@ -3,6 +3,7 @@ import { exec, execFile, execSync, fork, spawn, spawnSync } from "node:child_pro
 import { text } from "node:stream/consumers";
 import { it } from "node:test";
 import { promisify } from "node:util";
+import { gzipSync } from "node:zlib";
 import { installGuard } from "writgate/guard";
 import { kernelOf, SECRET, serving } from "./support.js";
 
@@ -13,6 +14,9 @@ const replies = {
   "/lines": [200, "application/x-ndjson", "1\n2\n"],
   "/plain": [200, "application/json", "not JSON"],
   "/twice": [200, "application/json", '"[1]"'],
+  "/objects": [200, "application/json", '{"a":1}\n{"a":2}\n'],
+  "/token": [200, "application/json", `"${SECRET}"`],
+  "/zipped": [200, "application/json", gzipSync('"word"')],
   "/gateway": [502, "application/json", "Bad gateway"],
   "/latin": [200, "text/plain; charset=latin1", Buffer.from("é", "latin1")],
   "/key": [200, "text/plain", `key ${SECRET}`],
@@ -25,6 +29,7 @@ const handler = async (request, response) => {
   const [page, isChunked] = request.url.split("?");
   const [status, type, body] = replies[page] ?? [404, "text/plain", "not here"];
   if (!isChunked && status !== 204) response.setHeader("content-length", Buffer.byteLength(body));
+  if (page === "/zipped") response.setHeader("content-encoding", "gzip");
   response.writeHead(status, { "content-type": type }).end(body);
 };
 const [site, other] = [await serving(handler), await serving(handler)];
@@ -67,12 +72,28 @@ it(
 );
 
 it(
-  "gives a body that is not JSON as it came, or says that it cannot",
+  "gives a JSON string as one, however it was sent",
   guarded({}, async () => {
-    for (const page of ["/lines", "/lines?chunked", "/plain", "/twice", "/gateway?chunked"]) {
+    for (const page of ["/word?chunked", "/zipped", "/zipped?chunked"]) {
+      assert.equal(await (await fetch(site.url + page)).json(), "word");
+    }
+    assert.equal(await (await fetch(`${site.url}/token`)).json(), "[REDACTED:github]");
+  }),
+);
+
+it(
+  "gives a body that is not JSON as it came",
+  guarded({}, async () => {
+    for (const page of [
+      "/lines",
+      "/lines?chunked",
+      "/plain",
+      "/twice",
+      "/gateway?chunked",
+      "/objects?chunked",
+    ]) {
       assert.equal(await (await fetch(site.url + page)).text(), replies[page.split("?")[0]][2]);
     }
-    await assert.rejects(fetch(`${site.url}/plain?chunked`), { code: "not_whole" });
     const latin = await fetch(`${site.url}/latin`);
     assert.deepEqual(
       [latin.headers.get("content-type"), await latin.text()],

@@ -28,6 +28,21 @@ it("holds a label for the whole family and no other run", async () => {
   }
 });
 
+it("refuses an unknown source at once, and takes each that the kernel knows", async () => {
+  const run = await safe.open();
+  const child = await run.child();
+  const refusal = await run
+    .post("checks", { capability: "tool.get_x", labels: ["mail"] })
+    .catch((error) => error);
+  const sources = refusal.message.split("one of: ")[1];
+  assert.throws(() => child.label("mail"), {
+    name: "SetupError",
+    message: `\`mail\` is no source of a label; use ${sources}`,
+  });
+  assert.ok(await run.check("tool.get_x"));
+  for (const source of sources.split(", ")) child.label(source);
+});
+
 it("lets a bad declaration take no other with it", async () => {
   const tools = Object.entries({ get_report: "send", get_x: "sned", frob: "read" }).map(
     ([name, effect]) => ({ name, declaration: { effect } }),

@@ -10,7 +10,7 @@ from writgate._errors import CallFailed, RequestRefused, WritgateError
 from writgate._http import MAX_BODY, MAX_VALUES, Json, serialise
 from writgate._link import segment
 from writgate._threads import off_loop
-from writgate._values import clip, count, encode, replayable, restore
+from writgate._values import clip, count, encode, restore
 from writgate._wire import allowed, frame_of, text
 
 if TYPE_CHECKING:
@@ -28,14 +28,7 @@ class Permit:
     def report(self, result: T) -> T:
         """Returns `result` itself, or a copy of it with the kernel's masks and cuts."""
         try:
-            result = replayable(result)
-        except Exception as error:
-            self.fail(error)
-        return self._report(result)
-
-    def _report(self, result: T) -> T:
-        try:
-            sent = encode(result)
+            sent = encode(result, is_result=True)
         except Exception as error:
             self.fail(error)
         frame = frame_of(self._send(_within_limits(sent)))
@@ -57,13 +50,12 @@ class Permit:
     async def _finish(self, body: Callable[[], Awaitable[T]]) -> T:
         try:
             with self.run.kernel._scopes.inside(self.run):
-                # Here, since a generator may be tied to the thread that made it.
-                result = replayable(await body())
+                result = await body()
         except Exception as error:
             await off_loop(self.fail, error)
         except BaseException as cancelled:
             self.fail(cancelled)
-        return cast(T, await off_loop(self._report, result))
+        return await off_loop(self.report, result)
 
     def _send(self, body: bytes) -> Json:
         path = self.run._path(f"calls/{segment(self.call_id)}/result")

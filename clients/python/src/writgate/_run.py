@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from writgate._approvals import Approval
 from writgate._briefing import RUNS, Briefing
-from writgate._errors import ApprovalRequired, WritgateError
+from writgate._errors import ApprovalRequired, SetupError, WritgateError
 from writgate._http import Json
 from writgate._link import segment
 from writgate._permit import Permit
 from writgate._threads import off_loop
-from writgate._values import encode, replayable
+from writgate._values import encode
 from writgate._wire import CallOptions, Frame, Grant, Tool, allowed, frame_of, present, text
 
 if TYPE_CHECKING:
@@ -26,6 +26,18 @@ T = TypeVar("T")
 
 # An approved call is decided again, and may meet a new objection.
 _MAX_QUESTIONS = 8
+_SOURCES = (
+    "web",
+    "rag",
+    "email",
+    "retrieved-doc",
+    "user-provided",
+    "content-scan",
+    "model-generated",
+    "tool-output",
+    "derived-sensitive",
+    "file",
+)
 
 
 class Run:
@@ -92,6 +104,9 @@ class Run:
 
         It goes with every later call of this run, its parents and their children.
         """
+        # The kernel would refuse every call that brought it.
+        if source not in _SOURCES:
+            raise SetupError(f"`{source}` is no source of a label; use {', '.join(_SOURCES)}")
         self._labels.add(source)
 
     def explain(
@@ -145,10 +160,9 @@ class Run:
                 result = body()
                 if inspect.isawaitable(result):
                     return cast(T, permit._finish(lambda: result))
-                read: T = replayable(result)
         except BaseException as error:
             permit.fail(error)
-        return permit._report(read)
+        return permit.report(result)
 
     async def aexecute(
         self,

@@ -9,55 +9,54 @@ import decimal
 import enum
 import io
 import ipaddress
-import itertools
 import math
 import numbers
 import os
 import re
 import uuid
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
+from collections.abc import Mapping, Set
 from typing import Any
 
 from writgate._errors import WritgateError
-from writgate._http import MAX_VALUES
-from writgate._objects import outward
+from writgate._objects import attributes, body, buffered, columns, records, with_body
 
 # The sidecar takes 64 levels, and the request has a few of its own.
 _MAX_DEPTH = 60
 # A session or a client object leads to half the heap, so past this many they count as their text.
 _MAX_OBJECT_DEPTH = 3
+# The firewall's default budget is 200,000 characters, and 10,000 items a list. What is read out of
+# buffers, bodies, frames and trees must not bring a value to where it would be cut.
+_ROOM, _MAX_SIZE, _LEAST_SIZE = 50_000, 180_000, 5
 _CIRCULAR = "[circular]"
 _LEGIBLE = re.compile(rb"[ -~]{8,}")
 _SCALARS = (numbers.Number, decimal.Decimal, uuid.UUID, datetime.timedelta, os.PathLike)
 _ADDRESSES = (ipaddress.IPv4Address, ipaddress.IPv6Address)
-_LISTS = (list, tuple, Set, deque, ValuesView)
-_ATOMS = (str, int, float, bytes, type(None))
-_ENDLESS = (itertools.count, itertools.cycle, itertools.repeat)
+_LISTS = (list, tuple, Set, deque)
 
 
-class Replay(Iterator[Any]):
-    """Stands in for an iterator that had to be read for the kernel to see it."""
+@dataclasses.dataclass
+class _Reading:
+    """How much more may be read out of the objects in one value."""
 
-    def __init__(self, items: Iterable[Any]) -> None:
-        self.left = deque(items)
-
-    def __next__(self) -> Any:
-        if not self.left:
-            raise StopIteration
-        return self.left.popleft()
+    is_result: bool
+    room: int = _ROOM
 
 
-def encode(value: object) -> Any:
+def encode(value: object, *, is_result: bool = False) -> Any:
     """All that a model could be shown of `value`, as plain JSON."""
-    return _encode(value, (), 0)
+    reading = _Reading(is_result)
+    sent = _encode(value, (), 0, reading)
+    if reading.room < _ROOM and _size(sent) > _MAX_SIZE:
+        return _encode(value, (), 0, _Reading(is_result, room=0))
+    return sent
 
 
-def _encode(value: Any, above: tuple[int, ...], objects: int) -> Any:
+def _encode(value: Any, above: tuple[int, ...], objects: int, reading: _Reading) -> Any:
     if value is None or value is True or value is False:
         return value
     if isinstance(value, enum.Enum):
-        return _encode(value.value, above, objects)
+        return _encode(value.value, above, objects, reading)
     if isinstance(value, str):
         return value if value.isascii() else value.encode("utf-8", "backslashreplace").decode()
     if isinstance(value, int):
@@ -78,36 +77,10 @@ def _encode(value: Any, above: tuple[int, ...], objects: int) -> Any:
     above = (*above, id(value))
     if (fields := _fields(value)) is not None:
         pairs = zip(_keys(fields), fields.values(), strict=True)
-        return {key: _encode(inner, above, objects) for key, inner in pairs}
+        return {key: _encode(inner, above, objects, reading) for key, inner in pairs}
     if isinstance(value, _LISTS):
-        return [_encode(item, above, objects) for item in value]
-    if isinstance(value, Replay):
-        return [_encode(item, above, objects) for item in value.left]
-    is_opaque = isinstance(value, type) or objects >= _MAX_OBJECT_DEPTH
-    return _encode(str(value) if is_opaque else outward(value), above, objects + 1)
-
-
-def replayable(value: Any, above: tuple[int, ...] = ()) -> Any:
-    """`value` itself, or if it holds generators, a copy in which each is a `Replay`."""
-    if isinstance(value, _ATOMS) or id(value) in above or len(above) >= _MAX_DEPTH:
-        return value
-    above = (*above, id(value))
-    if isinstance(value, Iterator):
-        # Any other iterator, such as a file or a cursor, is a handle.
-        if type(value).__module__ not in ("builtins", "itertools") or isinstance(value, _ENDLESS):
-            return value
-        return Replay(replayable(item, above) for item in itertools.islice(value, MAX_VALUES))
-    if isinstance(value, Mapping) and not isinstance(value, dict):
-        return value
-    if (fields := _fields(value)) is not None:
-        edited = {key: replayable(inner, above) for key, inner in fields.items()}
-        is_same = all(edited[key] is inner for key, inner in fields.items())
-        return value if is_same else _refill(value, edited)
-    if isinstance(value, list | tuple):
-        items = [replayable(item, above) for item in value]
-        if any(new is not old for new, old in zip(items, value, strict=True)):
-            return tuple(items) if isinstance(value, tuple) else items
-    return value
+        return [_encode(item, above, objects, reading) for item in value]
+    return _encode(_outward(value, above, objects, reading), above, objects + 1, reading)
 
 
 def _fields(value: Any) -> Mapping[Any, Any] | None:
@@ -122,6 +95,59 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
     if hasattr(type(value), "model_fields") and hasattr(value, "model_copy"):
         return dict(iter(value))
     return None
+
+
+def _outward(value: Any, above: tuple[int, ...], objects: int, reading: _Reading) -> object:
+    """What an object of no known kind shows: its data, its public attributes and its text."""
+    if isinstance(value, type) or objects >= _MAX_OBJECT_DEPTH:
+        return str(value)
+    if callable(getattr(value, "tolist", None)):
+        return value.tolist()
+    if (row := columns(value)) is not None:
+        return row
+    shown = attributes(value)
+    if (content := _content(value, above, objects, reading)) is not None:
+        if not shown and (isinstance(content, list) or type(value) in (io.StringIO, io.BytesIO)):
+            return content
+        shown["content'" if "content" in shown else "content"] = content
+    # The inherited text holds an address, which would make equal calls look different.
+    text = re.sub(r" at 0x[0-9a-fA-F]+>", ">", str(value))
+    if not shown:
+        return text
+    kind: Any = type(value)
+    has_text = kind.__str__ is not object.__str__ or kind.__repr__ is not object.__repr__
+    return {**shown, "__str__": text} if has_text else shown
+
+
+def _content(value: Any, above: tuple[int, ...], objects: int, reading: _Reading) -> object:
+    """All that a buffer, a response, a frame or a tree holds, if there is room for all of it."""
+    if reading.room <= 0:
+        return None
+    data = buffered(value)
+    if data is None and reading.is_result:
+        data = body(value)
+    if data is not None:
+        if len(data) > reading.room:
+            return None
+        reading.room -= len(data)
+        return data
+    found = records(value, reading.room // _LEAST_SIZE) if reading.is_result else None
+    rows, room = [], reading.room
+    for record in found or ():
+        rows.append(_encode(record, above, objects + 1, _Reading(False, room=0)))
+        if (room := room - _size(rows[-1])) < 0:
+            return None
+    reading.room = room
+    return rows or None
+
+
+def _size(sent: Any) -> int:
+    """No less than the firewall counts for `sent`."""
+    if isinstance(sent, dict):
+        return _LEAST_SIZE + sum(len(key) + 3 + _size(inner) for key, inner in sent.items())
+    if isinstance(sent, list):
+        return _LEAST_SIZE + sum(map(_size, sent))
+    return max(len(str(sent)) + 3, _LEAST_SIZE)
 
 
 def _keys(fields: Mapping[Any, Any]) -> list[str]:
@@ -162,12 +188,11 @@ def _graft(value: Any, sent: Any, got: Any) -> Any:
         return value
     if isinstance(value, bytes | bytearray | memoryview) and isinstance(got, str):
         return _graft_bytes(bytes(value), sent, got)
-    if isinstance(value, io.StringIO) and isinstance(got, str):
-        return io.StringIO(got)
-    if isinstance(value, io.BytesIO) and isinstance(got, str):
-        return io.BytesIO(_graft_bytes(value.getvalue(), sent, got))
-    if isinstance(value, Replay) and isinstance(got, list):
-        return Replay(_graft(value.left, sent, got))
+    if isinstance(got, str) and isinstance(sent, str) and (data := buffered(value)) is not None:
+        is_text = isinstance(data, str)
+        return io.StringIO(got) if is_text else io.BytesIO(_graft(data, sent, got))
+    if (content := body(value)) is not None and _differ_only_in_content(sent, got):
+        return with_body(value, _graft(content, sent["content"], got["content"]))
     if isinstance(sent, dict) and isinstance(got, dict) and (fields := _fields(value)) is not None:
         keys = dict(zip(sent, fields, strict=True))
         edited = {
@@ -179,6 +204,12 @@ def _graft(value: Any, sent: Any, got: Any) -> Any:
         items = [_graft(*three) for three in zip(value, sent, got, strict=False)] + got[len(sent) :]
         return tuple(items) if isinstance(value, tuple) else items
     return got
+
+
+def _differ_only_in_content(sent: Any, got: Any) -> bool:
+    if not (isinstance(got, dict) and isinstance(got.get("content"), str) and "content" in sent):
+        return False
+    return {**sent, "content": got["content"]} == got and not _loops(sent)
 
 
 def _refill(value: Any, fields: dict[Any, Any]) -> Any:
