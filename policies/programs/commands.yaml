@@ -952,7 +952,7 @@ npm init:
 npm install, npm i, npm in, npm clean-install, npm install-ci-test, npm add, npm ci, npm it, npm install-test, npm update, npm up, npm upgrade, npm uninstall, npm publish, npm unpublish, npm view, npm info, npm show, npm search, npm audit, npm outdated, npm login, npm create, npm exec, npm x, npm pack:
   is: networked
 
-pnpm install, pnpm i, pnpm add, pnpm fetch, yarn global add, yarn global upgrade, pnpm update, pnpm up, pnpm dlx, pnpm create, pnpm publish, pnpm audit, pnpm outdated, yarn (alone), yarn install, yarn add, yarn upgrade, yarn up, yarn dlx, yarn create, yarn publish, yarn info, yarn npm, bun install, bun i, bun add, bun update, bun x, bun create, bun publish, pnpx:
+pnpm install, pnpm i, pnpm add, pnpm fetch, yarn global add, yarn global upgrade, yarn global upgrade-interactive, pnpm update, pnpm up, pnpm dlx, pnpm create, pnpm publish, pnpm audit, pnpm outdated, yarn (alone), yarn install, yarn add, yarn upgrade, yarn up, yarn dlx, yarn create, yarn publish, yarn info, yarn npm, bun install, bun i, bun add, bun update, bun x, bun create, bun publish, pnpx:
   is: networked
 
 yarn global:

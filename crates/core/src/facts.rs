@@ -310,6 +310,9 @@ pub struct CommandFact {
     /// It may destroy what cannot be got back.
     #[serde(skip_serializing_if = "is_default")]
     pub destructive: bool,
+    /// Its work is to remove files, whether or not they are known.
+    #[serde(skip_serializing_if = "is_default")]
+    pub removes: bool,
     /// It is known to only read.
     #[serde(skip_serializing_if = "is_default")]
     pub read_only: bool,

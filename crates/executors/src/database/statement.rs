@@ -6,7 +6,7 @@ use writgate_inspect::sql::{self, Analysis, Dialect};
 
 use super::rules::{self, Rules, Table};
 use super::structured;
-use super::tokens::{Token, listed, tokens};
+use super::tokens::removes;
 
 const MAX_NAME: usize = 256;
 
@@ -121,7 +121,8 @@ impl Statement {
             true => (Effect::Modify, Access::Write),
             false => (Effect::Read, Access::Read),
         };
-        let removes = access == Access::Write && self.removes();
+        let removes = access == Access::Write
+            && removes(&self.sql, self.dialect.unwrap_or(Dialect::Postgres));
         let fact = |table: Option<&String>, access| {
             let mut fact = TableFact::new(&self.database, table.cloned(), access);
             fact.removes = removes && access == Access::Write;
@@ -144,28 +145,6 @@ impl Statement {
         let tables = tables.chain(found.unparsed.is_some().then_some(None));
         facts.labels = tables.flat_map(|t| rules.labels(&self.database, t.as_ref())).collect();
         facts
-    }
-
-    /// Whether it has a word that deletes, other than in `ON DELETE`.
-    fn removes(&self) -> bool {
-        // The tokens do not follow these kinds of string, so with them all words count.
-        let is_plain = !self.sql.contains(['\\', '[', '`']) && !self.sql.contains("$$");
-        let is_plain =
-            is_plain && self.sql.split('$').skip(1).all(|r| r.starts_with(char::is_numeric));
-        let words: Vec<String> = if is_plain {
-            let all = tokens(&self.sql, self.dialect.unwrap_or(Dialect::Postgres));
-            let bare = |one: Token<'_>| {
-                if one.onward.starts_with(['"', '\'']) { String::new() } else { one.text }
-            };
-            all.map(bare).collect()
-        } else {
-            let all = self.sql.split(|c: char| !c.is_alphanumeric() && c != '_');
-            all.map(str::to_ascii_lowercase).collect()
-        };
-        let before = [""].into_iter().chain(words.iter().map(String::as_str));
-        before
-            .zip(&words)
-            .any(|(before, word)| before != "on" && listed("delete drop truncate", word))
     }
 
     fn check(

@@ -49,6 +49,31 @@ pub(super) fn tokens(sql: &str, dialect: Dialect) -> impl Iterator<Item = Token<
     std::iter::from_fn(next).skip_while(|token| token.onward.starts_with(';'))
 }
 
+/// Whether `sql` has a word that deletes, other than as an event or as the name of a function.
+pub(super) fn removes(sql: &str, dialect: Dialect) -> bool {
+    let all = Vec::from_iter(tokens(sql, dialect));
+    let is_odd = |one: &Token<'_>| {
+        let tag = one.onward.strip_prefix('$');
+        one.onward.starts_with(['[', '`'])
+            || tag.is_some_and(|tag| !tag.starts_with(char::is_numeric))
+    };
+    // Where dialects may end a string or a name elsewhere, all words count.
+    let words: Vec<String> = if sql.contains("\\'") || all.iter().any(is_odd) {
+        sql.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_ascii_lowercase).collect()
+    } else {
+        let bare = |one: Token<'_>| {
+            if one.onward.starts_with(['"', '\'']) { String::new() } else { one.text }
+        };
+        all.into_iter().map(bare).collect()
+    };
+    let word = |at: Option<usize>| at.and_then(|at| words.get(at)).map_or("", String::as_str);
+    (0..words.len()).any(|at| {
+        listed("delete drop truncate", word(Some(at)))
+            && !listed("on after before of", word(at.checked_sub(1)))
+            && word(Some(at + 1)) != "("
+    })
+}
+
 /// Whether `name` is among `names`, in which a last `*` stands for any ending.
 pub(super) fn listed(names: &str, name: &str) -> bool {
     let fits =

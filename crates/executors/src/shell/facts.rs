@@ -202,14 +202,18 @@ impl Surveyor<'_> {
         };
         folder.picks = None;
         for pattern in patterns {
-            let Some(paths) = glob::expand(&from, &pattern, MAX_MATCHES, &mut self.room_to_match)
-            else {
+            let found = glob::expand(&from, &pattern, glob::MAX_ENTRIES, &mut self.room_to_match);
+            let Some(mut paths) = found else { return self.doubt() };
+            paths.retain(|path| path.symlink_metadata().is_ok());
+            let mut names = Vec::from_iter(paths.iter().filter_map(|path| path.file_name()));
+            if names.len() > MAX_MATCHES {
+                let stands_out =
+                    |name, is_dir| self.shell.landmarks.stands_out(&into, name, is_dir);
+                names.retain(|name| stands_out(name, false) || stands_out(name, true));
+            }
+            if names.len() > MAX_MATCHES {
                 return self.doubt();
-            };
-            let names = paths
-                .iter()
-                .filter(|path| path.symlink_metadata().is_ok())
-                .filter_map(|path| path.file_name());
+            }
             for name in names {
                 self.add_path(&into.join(name), &folder, false).await;
             }
@@ -277,6 +281,11 @@ impl Surveyor<'_> {
             let recursive = recursive && Path::new(&file.path).is_dir();
             let mut file = self.listed_folder(used, &file).unwrap_or(file);
             file.removes = used.removed;
+            // An old link may lead to the folder in which the line makes a new one.
+            let is_wide = access == Access::Write && (used.glob || recursive);
+            if is_wide && !self.sandboxed && file.asked.is_some() && self.survey.runs(&["ln"]) {
+                self.doubt();
+            }
             if recursive && !used.names_only && !self.sandboxed {
                 self.add_beneath(&file.path, used).await;
             }

@@ -4,7 +4,7 @@ use super::knowledge::{self, Variable};
 use super::program::{Findings, Setting};
 use super::syntax::{is_name, is_number};
 use super::walk::{Folders, Outcome, Walker};
-use super::word::{Kind, Word, join};
+use super::word::{Kind, Word, join, tidy};
 
 /// Behind a wrapper such as `command` or `time`, these still change the shell.
 pub(super) const STATEFUL: &[&str] = &["cd", "pushd", "export", "unset", "read", "set", "exit"];
@@ -97,21 +97,7 @@ fn destination(builtin: &str, arguments: &[Word]) -> Option<String> {
 
 /// `cd` takes `..` to mean the folder named before it, whether or not that is a link.
 fn moved(folders: &Folders, to: &str) -> Folders {
-    let tidy = |path: String| {
-        let mut kept: Vec<&str> = Vec::new();
-        for part in path.split('/').filter(|part| !["", "."].contains(part)) {
-            if part == ".." && kept.last().is_some_and(|last| !["..", "~"].contains(last)) {
-                kept.pop();
-            } else {
-                kept.push(part);
-            }
-        }
-        let literal_tilde = !path.starts_with('~') && kept.first() == Some(&"~");
-        let root = if literal_tilde { "./" } else { "" };
-        let root = if path.starts_with('/') { "/" } else { root };
-        format!("{root}{}", kept.join("/"))
-    };
-    folders.iter().map(|folder| tidy(join(folder, to))).collect()
+    folders.iter().map(|folder| tidy(&join(folder, to))).collect()
 }
 
 fn set(arguments: &[Word], findings: &mut Findings) {

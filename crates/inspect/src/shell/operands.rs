@@ -48,7 +48,9 @@ impl Findings {
             mode.has(Mark::Networked) || (mode.has(Mark::Guarded) && arguments.unsure);
         self.destructive |= mode.has(Mark::Destructive);
         self.links |= mode.has(Mark::Links);
-        self.removes = mode.has(Mark::Removes) || mode.has(Mark::Deletes);
+        self.removes = (mode.has(Mark::Removes) || mode.has(Mark::Deletes))
+            && !mode.has(Mark::Informs)
+            && !mode.has(Mark::Keeps);
         self.deletes_remotely = arguments
             .value(Mark::Method)
             .is_some_and(|one| one.text.eq_ignore_ascii_case("delete"));
@@ -129,8 +131,11 @@ impl Findings {
             .or(last.map(|(_, word)| word))
             .filter(|link| is_symbolic && link.exact().is_some());
         let link = link.and_then(Word::path).filter(|link| link.len() < MAX_PATH);
-        let first_path = roles.iter().take_while(|marks| marks.has(Mark::Text)).count();
-        let has_path = operands.iter().skip(first_path).any(|word| !excludes(&word.text));
+        // What stands before `--` may be a revision, and narrows nothing.
+        let paths = arguments.operands.get(arguments.separated.unwrap_or(usize::MAX)..);
+        let is_path =
+            |word: &&Word| word.exact().is_some_and(|text| !text.is_empty() && !excludes(text));
+        let has_path = paths.unwrap_or_default().iter().any(is_path);
         let mut named = Vec::new();
         for (index, word) in operands.iter().enumerate() {
             let Some(marks) = roles.get(index).or(roles.last()) else {
@@ -145,7 +150,7 @@ impl Findings {
                 self.value(marks, word, mode, true);
             }
             // `git checkout main` moves to a branch, and `git checkout -- .` undoes edits.
-            let files = arguments.separated
+            let files = arguments.separated.is_some()
                 || word.text.starts_with('.')
                 || operands.len() > 1
                 || word

@@ -15,8 +15,8 @@ pub(super) struct Arguments<'a> {
     pub strays: Vec<Word>,
     /// An option is unknown or abbreviated, so the others may have been misread.
     pub unsure: bool,
-    /// A `--` ends the options.
-    pub separated: bool,
+    /// A `--` ends the options, after this many operands.
+    pub separated: Option<usize>,
     /// An argument could be any option.
     pub wild: bool,
     /// It was asked for its version or its help, and for nothing else.
@@ -43,7 +43,7 @@ impl<'a> Arguments<'a> {
             }
             words.next();
             if word.is("--") {
-                found.separated = true;
+                found.separated = Some(found.operands.len());
                 break;
             } else if !is_option {
                 found.operands.push(word);

@@ -95,6 +95,7 @@ impl Findings {
         command.any_program |= self.any_program;
         command.networked |= self.networked || self.runs_code || (opaque && !self.offline);
         command.destructive |= self.destructive;
+        command.removes |= self.removes;
         command.read_only &= !(self.changes || opaque || self.networked || self.destructive);
     }
 

@@ -3,7 +3,7 @@
 use super::knowledge::Mark;
 use super::operands::Mode;
 use super::program::{Findings, UNKNOWN_ARGUMENT};
-use super::word::{Kind, Word, escape, file_name, join};
+use super::word::{Kind, Word, escape, file_name, join, tidy};
 use super::{FileUse, MAX_WORDS, Picks};
 
 /// Reading or writing these touches no file.
@@ -72,8 +72,9 @@ impl Findings {
         let holder = link.trim_end_matches('/').rsplit_once('/').map_or(".", |(holder, _)| holder);
         let holder =
             Some(if holder.is_empty() { "/" } else { holder }).filter(|_| !link.ends_with('/'));
-        for folder in holder.into_iter().chain([link]) {
-            let text = join(folder, source);
+        // The line may itself make the folder, so that only the text says where `..` leads.
+        let places = holder.into_iter().chain([link]).map(|folder| join(folder, source));
+        for text in places.flat_map(|place| [tidy(&place), place]) {
             let kind = if text.starts_with('~') { Kind::Home } else { Kind::Literal };
             self.file(&Word { text, kind }, |file| (file.recursive, file.guessed) = (true, true));
         }
@@ -83,7 +84,8 @@ impl Findings {
     pub(super) fn pathspec(&mut self, pattern: &str, role: Mark, mode: &Mode<'_>) {
         let pattern = pattern.strip_prefix(":(glob)").unwrap_or(pattern);
         let is_magic = pattern.starts_with(':');
-        if is_magic && !excludes(pattern) {
+        let climbs = pattern.split_once(WILD).is_some_and(|(_, rest)| rest.contains("/.."));
+        if climbs || is_magic && !excludes(pattern) {
             return self.doubt("the pathspec is not followed");
         }
         let front = pattern.split(WILD).next().filter(|_| !is_magic).unwrap_or_default();

@@ -117,6 +117,22 @@ pub(super) fn join(folder: &str, path: &str) -> String {
     }
 }
 
+/// `path` without `.`, and with each `..` taken to undo the name before it.
+pub(super) fn tidy(path: &str) -> String {
+    let mut kept: Vec<&str> = Vec::new();
+    for part in path.split('/').filter(|part| !["", "."].contains(part)) {
+        if part == ".." && kept.last().is_some_and(|last| !["..", "~"].contains(last)) {
+            kept.pop();
+        } else {
+            kept.push(part);
+        }
+    }
+    let literal_tilde = !path.starts_with('~') && kept.first() == Some(&"~");
+    let root = if literal_tilde { "./" } else { "" };
+    let root = if path.starts_with('/') { "/" } else { root };
+    format!("{root}{}", kept.join("/"))
+}
+
 pub(super) fn file_name(path: &str) -> &str {
     path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
 }

@@ -91,6 +91,9 @@ impl<'a> Subject<'a> {
                 Effects::of(Effect::Send).with(Effects::of(Effect::Delete))
             }
             Some(Effect::Modify) => Effects::of(Effect::Create).with(Effects::of(Effect::Modify)),
+            Some(Effect::Execute) if matches!(self.focus, Some(Fact::Command(one)) if one.removes) => {
+                Effects::of(Effect::Execute).with(Effects::of(Effect::Delete))
+            }
             effect => effect.map_or(Effects::default(), Effects::of),
         }
     }

@@ -16,7 +16,8 @@ use crate::route::{Field, Route};
 const MODES: &str = "content|summary|table|handle_only|raw";
 const PROMPT: Field = ("prompt?", "string", "The user's own words");
 const SCOPE: Field = ("scope?", "any[]", "The effects that the user asked for");
-const TOOLS: Field = ("tools?", "object[]", "The host's tools: {name, description, inputSchema}");
+const TOOLS: Field =
+    ("tools?", "object[]", "The host's tools: {name, description, inputSchema, declaration}");
 const REASON: &[Field] = &[("reason?", "string", "Why, for the record")];
 const CAPABILITY: Field = ("capability", "string", "Such as file.read");
 const CONSTRAINTS: Field = ("constraints?", "object", "Narrower bounds than the entitlement's");

@@ -109,7 +109,7 @@ const TOOL: &str = "a list of {name, description, inputSchema, declaration}";
 fn tool(mut item: Value) -> Result<Tool, Invalid> {
     let declared = item.as_object_mut().and_then(|fields| fields.remove("declaration"));
     // Other keys are other protocols', and pass. One of these would be lost, and the tool let run.
-    let is_slip = |key: &&String| key.to_lowercase().starts_with("dec") || *key == "effect";
+    let is_slip = |key: &&String| key.to_lowercase().starts_with("decl") || *key == "effect";
     if let Some(key) = item.as_object().and_then(|fields| fields.keys().find(is_slip)) {
         let fix = "say what a tool does in `declaration`";
         return Err(Invalid::new(format!("a tool has no field `{key:.64}`; {fix}")));

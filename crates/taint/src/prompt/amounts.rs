@@ -7,7 +7,7 @@ use writgate_core::internal::Spending;
 
 use super::numbers::{month, number_at, spelt};
 use super::words::{Gap, Word};
-use crate::lexicon::{FIELDS, GRAMMAR, TOOLS, classes, means, singular};
+use crate::lexicon::{GRAMMAR, TOOLS, classes, means, singular};
 use crate::text::{Form, atoms, units};
 use crate::tool::is_money;
 
@@ -98,16 +98,15 @@ fn follows_record(text: &str, words: &[Word], at: usize) -> bool {
     let Some(noun) = noun_at.and_then(|at| words.get(at)) else { return false };
     // The end of an address is no noun, and neither is the "Bill" of "Pay Bill".
     let lead = earlier.get(..noun_at.unwrap_or_default()).unwrap_or_default();
-    let is_name =
-        text.get(noun.span.clone()).is_some_and(|one| one.starts_with(char::is_uppercase))
-            && lead.last().is_some_and(|verb| TOOLS.has("pay", &verb.text));
+    let is_name = text.get(noun.span.clone()) == Some("Bill")
+        && lead.last().is_some_and(|verb| verb.text == "pay");
     if text.get(..noun.span.start).is_some_and(|lead| lead.ends_with(['.', '@'])) {
         return false;
     }
     // "Pay the design team 1200" names who is paid, and "for my report 48211" what for.
     let is_article =
         |word: &Word| word.is("before an object") || matches!(&*word.text, "each" | "every");
-    let reach = if FIELDS.has_noun("destination", &noun.text) { 3 } else { 1 };
+    let reach = if matches!(&*noun.text, "team" | "group" | "company") { 3 } else { 1 };
     let article = lead.iter().rev().take(reach).position(is_article);
     let is_cause =
         |back: usize| lead.iter().rev().nth(back + 1).is_some_and(|word| word.text == "for");

@@ -262,18 +262,17 @@ impl<'a> Profile<'a> {
         let posts = under(&["method"])
             .is_some_and(|one| !matches!(fold(&one.text).as_str(), "get" | "head"));
         let carries = under(&["body", "data", "payload", "json", "message"]).is_some();
-        // To a search, or with nowhere to go, `method` is a filter.
-        let has_route = under(&["route", "path", "endpoint", "resource", "uri"]).is_some();
-        let writes = (self.verb.as_deref() == Some("request") || has_route && !self.lists())
+        // In a search of a record of requests, `method` is a filter.
+        let of_records = self.nouns.last().is_some_and(|last| TOOLS.has_noun("record", last));
+        let writes = !of_records
             && under(&["method"]).is_some_and(|one| {
                 matches!(fold(&one.text).as_str(), "post" | "put" | "patch" | "delete")
             });
         let addressed = under(&["to", "recipient", "recipients"]);
         // `email_summary` and `refund_balance` read, unless their arguments are a verb's.
         let is_verb = self.verb.is_none()
-            && !self.nouns.last().is_some_and(|last| TOOLS.has_noun("record", last))
             && (self.is("send") && addressed.is_some_and(|one| one.part == Part::Destination)
-                || self.is("pay") && has(Part::Amount));
+                || self.is("pay") && has(Part::Amount) && (!of_records || has(Part::Destination)));
         let mutates = self.is("database")
             && under(&["query", "cypher"]).is_some_and(|one| graph::changes(&one.text));
         let is_last_read = self.verb.as_ref().is_some_and(|verb| TOOLS.has("last read", verb));

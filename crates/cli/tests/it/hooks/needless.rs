@@ -218,6 +218,12 @@ fn a_name_that_a_pattern_copies_is_judged_as_if_it_were_spelt_out() {
     }
     let agent = Agent::new(&machine, "claude-code", "");
     expect(&agent, "allow", &["cp src/* .", "cp s/* docs/", "cp -r src/. docs"]);
+    (0..300).for_each(|number| machine.write(&format!("ws/big/{number}"), ""));
+    expect(&agent, "allow", &["cp -r big/. docs"]);
+    machine.write("ws/big/settings.local.json", "");
+    assert_ne!(agent.sh("cp -r big/. .claude").verdict, "allow");
+    std::os::unix::fs::symlink("src", machine.path("ws/alias")).unwrap();
+    expect(&agent, "ask", &["ln -s ../docs/keep src/e && tee alias/* < docs/keep"]);
     expect(&agent, "deny", &["cp w/* .", "cp s/*.json .claude/", "cp -r s/. .claude"]);
 }
 
@@ -230,6 +236,7 @@ fn a_link_counts_from_its_own_folder_and_taints_only_what_may_hold_it() {
             &["ln -s a.md b.md && ln -s a.md c.md", "ln -s packages p && mv src/a.py src/c.py"],
         ),
         ("allow", &["ln -s a.md b.md && sed -i s/a/b/ src/*.py"]),
+        ("ask", &["mkdir d && ln -s ../.env d/e && cat d/e"]),
         ("ask", &["ln -s ../.env src/.env", "ln -sr .env src/e", "ln -s a b && sed -i s/a/b/ b*"]),
         ("ask", &["ln -s a.py src/l && cp -r packages/. src", "ln -s src s && ln -s a s/b"]),
     ]);
@@ -258,6 +265,7 @@ fn an_exclusion_or_a_bracket_widens_no_pathspec() {
     expect_beside_settings(&[
         ("allow", &["git grep API_KEY -- '*.py' ':!tests'", "git grep API_KEY -- 'Dockerfile*'"]),
         ("allow", &["git grep API_KEY -- ':(glob)src/**/*.py'", "git rm 'src/[id]/page.tsx'"]),
+        ("ask", &["git grep API_KEY -- '*/../*'", "git grep API_KEY HEAD -- ':!tests'"]),
         ("ask", &["git grep API_KEY -- ':!tests'", "git grep API_KEY -- '*e*'", "git rm 'src/*'"]),
     ]);
 }
