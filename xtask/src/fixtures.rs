@@ -21,14 +21,13 @@ pub(crate) fn write(shell: &Shell, overwrite: bool) -> Result {
     let draft = shell.current_dir().join(FOLDER).join(".draft");
     shell.remove_path(&draft)?;
     let tests = cmd!(shell, "cargo test --locked --workspace --test it");
-    let written =
-        tests.args(["--", "--ignored", "formats::write"]).env("WRITGATE_TEST_OUT", &draft);
+    let written = tests.args(["--", "formats::write"]).env("WRITGATE_TEST_OUT", &draft);
     if let Err(error) = written.run() {
         shell.remove_path(&draft)?;
         return Err(error.into());
     }
     if !draft.exists() {
-        return Err("the test `formats::write` wrote nothing".into());
+        return Err("the test `formats::write` wrote nothing; it needs PostgreSQL".into());
     }
     shell.remove_path(&folder)?;
     Ok(std::fs::rename(draft, folder)?)
