@@ -98,7 +98,7 @@ impl Settings {
     pub(crate) fn pinned(&self) -> Result<Vec<(&'static str, String)>, Error> {
         let is_preset = matches!(self.policy()?, PolicyChoice::Preset(_));
         let given = [
-            ("home", self.home()?.checkpoint_folder().parent().map(PathBuf::from)),
+            ("home", Some(self.home()?.folder().into())),
             ("policy", self.policy.as_ref().map(PathBuf::from)),
             ("root", self.root.clone()),
             ("db", self.db.clone()),

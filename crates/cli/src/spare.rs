@@ -39,8 +39,8 @@ fn own_files(settings: &Settings) -> Vec<PathBuf> {
     let mut own = Vec::from_iter(settings.keys.iter().map(|folder| folder.join("keys.json")));
     own.extend(settings.checkpoint_sink.clone());
     if let Ok(home) = settings.home() {
-        let beside = |name| home.checkpoint_folder().with_file_name(name);
-        own.extend(["checkpoints", "credentials", "keys", "trusted"].map(beside));
+        let within = |name| home.folder().join(name);
+        own.extend(["checkpoints", "credentials", "keys", "trusted"].map(within));
         own.extend(SqliteLedger::files(home.ledger_path()));
     }
     own

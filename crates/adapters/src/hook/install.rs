@@ -39,12 +39,12 @@ impl Installation {
     /// The hook of `host` in the settings at the absolute `path`, whether or not it is there.
     pub fn new(host: Host, path: PathBuf, home: &Home) -> Self {
         let name = Digest::of("settings", &[path.as_os_str().as_encoded_bytes()]);
-        Self { host, path, backup: state::folder(home, "hooks").join(format!("{name}.json")) }
+        Self { host, path, backup: home.folder().join("hooks").join(format!("{name}.json")) }
     }
 
     /// Those that were made with `home` and not undone.
     pub fn remembered(home: &Home) -> Vec<Self> {
-        let entries = fs::read_dir(state::folder(home, "hooks")).into_iter().flatten().flatten();
+        let entries = fs::read_dir(home.folder().join("hooks")).into_iter().flatten().flatten();
         let backups = entries.filter_map(|entry| state::read::<Backup>(&entry.path()).ok()?);
         backups.filter_map(|one| Some(Self::new(one.host.parse().ok()?, one.path, home))).collect()
     }

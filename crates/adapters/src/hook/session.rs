@@ -28,7 +28,7 @@ impl Stored for Session {
 pub fn first_folder(home: &Home, event: &Event) -> Result<PathBuf, Error> {
     let name =
         Digest::of("session", &[event.host.to_string().as_bytes(), event.session.as_bytes()]);
-    let path = state::folder(home, "sessions").join(name.to_string());
+    let path = home.folder().join("sessions").join(name.to_string());
     match state::read::<Session>(&path)? {
         Some(known) if known.folder.symlink_metadata().is_ok() => return Ok(known.folder),
         // The project has been moved, and the session resumed there.

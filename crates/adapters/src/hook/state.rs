@@ -2,18 +2,12 @@
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
-use writgate_runtime::Home;
 
 use crate::Error;
 use crate::store::{self, Stored};
-
-/// The folder `name` in the state folder.
-pub(super) fn folder(home: &Home, name: &str) -> PathBuf {
-    home.checkpoint_folder().with_file_name(name)
-}
 
 /// What the file holds, if there is one.
 pub(super) fn read<T: Stored>(path: &Path) -> Result<Option<T>, Error> {

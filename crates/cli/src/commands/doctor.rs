@@ -77,8 +77,7 @@ pub(crate) async fn run(settings: &Settings, screen: &mut Screen) -> Result<Outc
 }
 
 fn folder(home: &Home) -> State {
-    let checkpoints = home.checkpoint_folder();
-    let folder = checkpoints.parent().unwrap_or(&checkpoints);
+    let folder = home.folder();
     let shown = folder.display();
     let elsewhere = || "set WRITGATE_HOME to a folder that you can write".into();
     match folder.ancestors().find(|at| at.exists()) {

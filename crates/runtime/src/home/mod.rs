@@ -100,6 +100,18 @@ impl Home {
         Self { is_short_lived: true, ..self }
     }
 
+    /// The state folder itself, with no slash at its end.
+    #[doc(hidden)]
+    pub fn folder(&self) -> &Path {
+        self.folder.components().as_path()
+    }
+
+    /// Makes the folder `name` in it, for its owner only.
+    #[doc(hidden)]
+    pub fn make_folder(&self, name: &str) -> std::io::Result<()> {
+        private::folder(&self.folder.join(name))
+    }
+
     /// The folder of signed checkpoints.
     pub fn checkpoint_folder(&self) -> PathBuf {
         self.folder.join("checkpoints")

@@ -1,5 +1,4 @@
 use std::ffi::OsString;
-use std::fs::DirBuilder;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -109,12 +108,9 @@ fn leave_the_top(settings: &Settings) -> Result<(), Error> {
     if !is_top || settings.root.is_some() || std::env::args_os().skip(1).any(is_file) {
         return Ok(());
     }
-    let empty = settings.home()?.checkpoint_folder().with_file_name("workspace");
-    let mut folder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    let entered =
-        folder.recursive(true).create(&empty).and_then(|()| std::env::set_current_dir(&empty));
+    let (home, name) = (settings.home()?, "workspace");
+    let empty = home.folder().join(name);
+    let entered = home.make_folder(name).and_then(|()| std::env::set_current_dir(&empty));
     entered.map_err(Error::file("work in", &empty))
 }
 
