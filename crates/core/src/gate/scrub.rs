@@ -122,10 +122,17 @@ impl<'a> Scrubber<'a> {
 
     /// Only the whole line shows that the word after `--token` is a secret.
     fn words(&self, command: &mut CommandFact) {
-        for spelt in [CommandFact::line, |command: &CommandFact| command.words.join(" ")] {
-            if let std::borrow::Cow::Owned(line) = self.0.redact_text(&spelt(command)) {
-                command.words = line.split(' ').map(String::from).collect();
+        let mask = |line: &str, words: &mut Vec<String>| {
+            if let std::borrow::Cow::Owned(line) = self.0.redact_text(line) {
+                *words = line.split(' ').map(String::from).collect();
             }
+        };
+        let quoted = command.line();
+        mask(&quoted, &mut command.words);
+        // Most lines need no quotes and have no secret, so that they would be read twice.
+        let bare = command.words.join(" ");
+        if bare != quoted {
+            mask(&bare, &mut command.words);
         }
         command.words.truncate(COMMAND_WORDS);
     }

@@ -111,7 +111,7 @@ fn analysis(shell: &Shell, line: &Line, sandboxed: bool) -> Analysis {
         // Planted settings can put the top of the repository anywhere.
         let is_sure = !closer.is_opaque() && !makes_split_name(&closer) && !is_planted(&closer);
         if is_sure && closer.files.iter().all(stays) {
-            found = closer;
+            return closer;
         }
     }
     if is_planted(&found) {
