@@ -4,6 +4,9 @@ import { randomUUID } from "node:crypto";
 
 export type Json = Record<string, unknown>;
 
+// The sidecar takes 64 levels, and the request has a few of its own.
+export const MAX_DEPTH = 60;
+
 // Node 20 can neither write nor read a number's own digits, so they pass as marked strings.
 const MARK = `bigint-${randomUUID()}:`;
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, "g");

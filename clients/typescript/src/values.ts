@@ -2,11 +2,9 @@
 
 import { isUtf8 } from "node:buffer";
 import { WritgateError } from "./errors.js";
-import { isRecord, stringify, type Json } from "./json.js";
+import { isRecord, MAX_DEPTH, stringify, type Json } from "./json.js";
 import { viewOf, type Bodies, type View } from "./views.js";
 
-// The sidecar takes 64 levels, and the request has a few of its own.
-const MAX_DEPTH = 60;
 const CIRCULAR = "[circular]";
 const LEGIBLE = /[ -~]{8,}/g;
 const LONE_SURROGATE = /\p{Surrogate}/gu;

@@ -1,6 +1,6 @@
 /** What the platform's own forms, headers and responses hold, which their fields do not show. */
 
-import { isPlain, isRecord, stringify, type Json } from "./json.js";
+import { isPlain, isRecord, MAX_DEPTH, stringify, type Json } from "./json.js";
 
 /** An object's content, and how to make one of its kind from an edit of that. */
 export interface View {
@@ -14,7 +14,6 @@ export type Bodies = ReadonlyMap<object, View>;
 // A quarter of the firewall's default budget, for all the responses of a result together.
 const ROOM = 50_000;
 const DEADLINE_MS = 2000;
-const MAX_DEPTH = 60;
 const TEXTUAL =
   /^(text\/(?!event-stream)|[^;]*[/+-](json|ndjson|xml|yaml|javascript|urlencoded)\s*(;|$))/i;
 

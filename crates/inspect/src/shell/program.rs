@@ -226,6 +226,11 @@ impl Findings {
     }
 }
 
+/// What stands before the last slash of `path`.
+fn holder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(holder, _)| holder)
+}
+
 fn is_installed(tool: &Word) -> bool {
     knowledge::program(&tool.text).is_some_and(|tool| tool.is.has(Mark::Installed))
 }
@@ -307,7 +312,7 @@ impl Walker {
     /// A link that the line makes is not there yet, so where a write through it lands is not known.
     fn follow_links(&mut self, files: &[FileUse], are_links: bool, folders: &Folders) {
         let written = || files.iter().filter(|file| file.written);
-        let is_link = |path: &String| {
+        let is_link = |path: &str| {
             self.links.contains(ANY_NAME) || path.split('/').any(|name| self.links.contains(name))
         };
         // A tree is written with the links in it, and only a plain name shows which tree it is.
@@ -318,21 +323,20 @@ impl Walker {
         };
         let passes = |file: &FileUse| {
             let front = file.path.split(WILD).next().unwrap_or_default();
-            let holder =
-                |path: &str| path.rsplit_once('/').map_or("", |(holder, _)| holder).to_owned();
             let has_moved = || {
                 folders.iter().chain([&file.folder]).any(|one| is_rooted(one) || one.contains(".."))
             };
             let is_wide = file.glob || file.recursive;
             // A new link replaces what has its name, and does not write through it.
-            is_link(&if are_links { holder(&file.path) } else { file.path.clone() })
+            is_link(if are_links { holder(&file.path) } else { &file.path })
                 || is_link(&file.folder)
                 || is_wide
                     && (has_moved()
-                        || may_hold_one(&if file.glob { holder(front) } else { file.path.clone() }))
+                        || may_hold_one(if file.glob { holder(front) } else { &file.path }))
         };
         if !self.links.is_empty()
-            && (written().any(passes) || written().next().is_some() && folders.iter().any(is_link))
+            && (written().any(passes)
+                || written().next().is_some() && folders.iter().any(|one| is_link(one)))
         {
             self.distrust(
                 "it writes through a link that it makes; make the link on a line of its own",
@@ -341,8 +345,9 @@ impl Walker {
         let name = |file: &FileUse| if file.glob { ANY_NAME } else { file_name(&file.path) }.into();
         self.links.extend(written().filter(|file| are_links && file.path != ".").map(name));
         for file in written().filter(|_| are_links) {
-            let holder = file.path.rsplit_once('/').map_or("", |(holder, _)| holder);
-            for path in folders.iter().map(String::as_str).chain([&*file.folder, holder]) {
+            for path in
+                folders.iter().map(String::as_str).chain([&*file.folder, holder(&file.path)])
+            {
                 self.link_folders.extend(path.split('/').map(String::from));
             }
         }
