@@ -66,6 +66,22 @@ fn a_proxy_that_is_started_at_the_top_does_not_take_the_disk_for_its_workspace()
 }
 
 #[test]
+fn a_proxy_that_is_started_at_the_top_passes_a_write_to_its_own_workspace() {
+    let machine = Machine::new();
+    let answer = json!({"jsonrpc": "2.0", "id": 1, "result": text("written")});
+    machine.write("server.sh", &format!("read line\necho '{answer}'\nread line"));
+    let mut command =
+        machine.command(&format!("mcp -- /bin/sh {}", machine.path("server.sh").display()));
+    command.current_dir("/").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut proxy = command.spawn().unwrap();
+    let mut write = call("write_file", json!({"path": "notes.txt", "content": "x"}));
+    write["id"] = 1.into();
+    writeln!(proxy.stdin.take().unwrap(), "{write}").unwrap();
+    let answers = String::from_utf8(proxy.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(serde_json::from_str(&answers).ok(), Some(answer), "{answers}");
+}
+
+#[test]
 fn a_secret_is_masked_in_any_error_and_over_several_lines_of_a_log() {
     let machine = Machine::new();
     let server = mock(&machine, "real");
